@@ -1,0 +1,22 @@
+// Descriptions of what nodes and the server tell each other, and of the ids in it.
+#pragma once
+
+#include "codec/type.h"
+#include "model/launch.h"
+#include "model/node.h"
+
+namespace gpuyard::codec {
+
+const Type& describe(Tag<JobId>);
+const Type& describe(Tag<AttemptId>);
+const Type& describe(Tag<Device>);  // as `probe --json` prints it
+const Type& describe(Tag<AccountRule>);
+const Type& describe(Tag<Enforcement>);
+const Type& describe(Tag<Inventory>);
+const Type& describe(Tag<Drain>);
+const Type& describe(Tag<Node>);
+const Type& describe(Tag<Launch>);
+const Type& describe(Tag<AttemptEnd>);
+const Type& describe(Tag<AttemptReport>);
+
+}  // namespace gpuyard::codec

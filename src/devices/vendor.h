@@ -1,0 +1,42 @@
+// Finding this machine's cards, and giving some of them to a job.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/device.h"
+#include "model/launch.h"
+
+namespace gpuyard::devices {
+
+// A character device.
+struct DeviceNumber {
+  std::uint32_t major = 0;
+  std::uint32_t minor = 0;
+
+  auto operator<=>(const DeviceNumber&) const = default;
+};
+
+struct Card {
+  Device device;                     // not yet identified by a catalog
+  std::vector<DeviceNumber> files;  // that open this card and no other; empty if unknown
+};
+
+struct Discovery {
+  std::vector<Card> cards;            // in the order of their indexes
+  std::vector<std::string> warnings;  // a driver that is installed, but did not answer
+};
+
+// May take seconds, or hang inside a sick driver: call it where it can be given up on.
+Discovery discover();
+
+// The cards in saved output of a vendor's tool.
+Result<std::vector<Device>> parse_tool_output(std::string_view tool, std::string_view output);
+
+// The variables that show a job exactly `granted`, of the node's `all`. They replace any that the
+// job brings, and hide every card from a job that has none.
+Environment visible_devices(const std::vector<Device>& all, const std::vector<Device>& granted);
+
+}  // namespace gpuyard::devices

@@ -1,0 +1,1 @@
+gpuyard_layer(model CORE USES base)

@@ -1,0 +1,73 @@
+// What a node is told to run, and what it reports back.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/enum_names.h"
+#include "base/units.h"
+#include "model/ids.h"
+
+namespace gpuyard {
+
+using Environment = std::map<std::string, std::string>;
+
+struct Launch {
+  AttemptId attempt;
+  std::vector<std::string> argv;
+  // With the GPUYARD_ variables. The node adds what only it knows: the visible devices,
+  // GPUYARD_CHECKPOINT_DIR, and HOME, USER, LOGNAME and PATH where they are missing.
+  Environment env;
+  std::optional<std::string> workdir;  // else the account's home, or / if it has none
+  int umask = 022;
+  std::optional<std::string> unix_account;
+  std::int64_t user_number = 0;  // unique in the pool; gives a uid to a user without an account
+  std::vector<std::string> devices;  // by UUID
+  Cpus cpus;
+  Bytes memory;
+  std::optional<Duration> time_limit;
+  Duration grace{};  // from SIGTERM to SIGKILL
+  // Relative to the working folder. It is made, by the job's own user, if `checkpoint` is set.
+  std::string checkpoint_dir;
+  bool checkpoint = false;
+};
+
+// How an attempt came to an end on its node.
+enum class Ending : std::uint8_t {
+  exited,         // by itself, or by a signal from outside the pool
+  stopped,        // on the pool's order, perhaps before it began
+  timed_out,
+  out_of_memory,
+  unrunnable,     // never began, through its own fault: no such program, folder or account
+  declined,       // never began, through the node's fault: a full disk, a card that is gone
+  vanished,       // its supervisor is gone without a word, as after a power cut
+};
+constexpr auto names_of(Ending /*unused*/) {
+  return names("exited", "stopped", "timed_out", "out_of_memory", "unrunnable", "declined",
+               "vanished");
+}
+
+struct AttemptEnd {
+  Time at;  // when its last process was gone; for `vanished`, its last sign of life
+  Ending how = Ending::exited;
+  std::optional<int> exit_code;  // 128 + the signal for a process that was killed
+  std::optional<std::string> detail;
+  std::int64_t log_bytes = 0;  // the final size of its log
+
+  bool operator==(const AttemptEnd&) const = default;
+};
+
+// The whole truth about one attempt, so that a lost or repeated report does no harm. With neither
+// `started` nor `end`, the node has the order and is preparing. Times are on the server's clock.
+struct AttemptReport {
+  AttemptId attempt;
+  std::optional<Time> started;
+  std::optional<AttemptEnd> end;
+
+  bool operator==(const AttemptReport&) const = default;
+};
+
+}  // namespace gpuyard

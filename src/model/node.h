@@ -1,0 +1,65 @@
+// A machine of the pool: what it says that it has, and what the pool has decided about it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/device.h"
+#include "model/ids.h"
+
+namespace gpuyard {
+
+// Whose jobs a node runs. The node's own configuration decides, never the server.
+struct AccountRule {
+  std::optional<std::string> only;  // set by an unprivileged agent: the one Unix account served
+  bool root = false;                // jobs of users mapped to root may run
+
+  bool operator==(const AccountRule&) const = default;
+};
+
+// What a node really holds its jobs to.
+struct Enforcement {
+  std::optional<std::string> cgroup;  // "v1" or "v2"
+  bool user = false;                  // each job runs as its own user
+  bool memory = false;
+  bool cpu = false;
+  bool processes = false;
+  bool devices = false;
+
+  bool operator==(const Enforcement&) const = default;
+};
+
+struct Inventory {
+  std::string agent_version;
+  Cpus cpus;
+  Bytes memory;
+  std::vector<Device> devices;
+  AccountRule accounts;
+  Enforcement enforced;
+  bool simulated = false;
+  std::optional<std::string> problem;  // why it can start nothing now, such as a full disk
+
+  bool operator==(const Inventory&) const = default;
+};
+
+struct Drain {
+  std::optional<Time> by;  // jobs that end before this are still admitted
+  std::optional<std::string> note;
+
+  bool operator==(const Drain&) const = default;
+};
+
+struct Node {
+  NodeId id;
+  std::string name;
+  std::string cluster;
+  std::string key_fingerprint;  // of the public key that it joined with
+  Inventory inventory;          // empty until it first connects
+  std::optional<Drain> drain;
+  std::optional<Time> last_heard;
+
+  bool operator==(const Node&) const = default;
+};
+
+}  // namespace gpuyard

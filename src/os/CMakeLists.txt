@@ -1,0 +1,1 @@
+gpuyard_layer(os USES base LINKS Threads::Threads)
