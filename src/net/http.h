@@ -49,7 +49,8 @@ std::string percent_encoded(std::string_view input);
 std::string percent_decoded(std::string_view input);
 
 // A client that asks for this name gets the certificate from the pool's own authority, whatever
-// address it dialled. Agents therefore work through port forwarding, and beside an admin's certificate.
+// address it dialled. Agents therefore work through port forwarding, and beside an admin's
+// certificate.
 inline constexpr std::string_view pool_server_name = "pool.gpuyard.internal";
 
 }  // namespace gpuyard::net

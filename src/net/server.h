@@ -38,17 +38,20 @@ struct ServerLimits {
   Bytes body = mib(16);
   Bytes bodies_in_all = mib(256);  // being read at one time; beyond it, 503
   Duration handshake = 10s;
-  Duration whole_header = 10s;  // from its first byte, or from the handshake
-  Duration whole_body = 10s;    // and a second more for each 64K that has arrived
-  Duration idle = 60s;          // between requests
-  int connections = 8192;       // beyond it, new ones are closed
+  Duration whole_header = 10s;   // from its first byte, or from the handshake
+  Duration whole_body = 10s;     // and a second more for each 64K that has arrived
+  Duration idle = 60s;           // between requests
+  Duration stalled_write = 60s;  // with none of a pending write taken
+  int connections = 8192;        // beyond it, new ones are closed
 };
 
 struct ServerOptions {
   Address listen;
-  crypto::Identity own;                     // from the pool's authority
-  std::optional<crypto::Identity> outside;  // the admin's, for all who do not ask for pool_server_name
-  std::string client_authority;  // a client need show no certificate, but one that it shows must be from here
+  crypto::Identity own;  // from the pool's authority
+  std::optional<crypto::Identity>
+      outside;                   // the admin's, for all who do not ask for pool_server_name
+  std::string client_authority;  // a client need show no certificate, but one that it shows must be
+                                 // from here
   ServerLimits limits;
   // Makes the body of a refusal by the server itself (400, 408, 413, 431, 503).
   std::function<Response(int status, std::string message)> refusal;

@@ -1,0 +1,2 @@
+find_package(OpenSSL 3 REQUIRED)
+gpuyard_layer(crypto USES base LINKS OpenSSL::Crypto)
