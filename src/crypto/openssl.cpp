@@ -23,10 +23,13 @@ std::string der_digest(const T* object, int (*encode)(const T*, unsigned char**)
 
 }  // namespace
 
+// Every command pays for this start, so it skips what gpuyard never uses: openssl.cnf, error texts
+// and the legacy table of ciphers by name. Nothing is torn down at exit, when threads may still
+// run.
 void start_openssl() {
-  static const int started = OPENSSL_init_crypto(
-      OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ATEXIT,
-      nullptr);
+  constexpr auto lean = OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS |
+                        OPENSSL_INIT_NO_ADD_ALL_CIPHERS | OPENSSL_INIT_NO_ATEXIT;
+  static const int started = OPENSSL_init_crypto(lean, nullptr);
   INVARIANT(started == 1);
 }
 

@@ -39,6 +39,7 @@ void Connection::start() {
     if (phase_ == Phase::closed) return;
     if (!error) return on_handshake();
     phase_ = Phase::lingering;  // so that the alert is read; the handshake's deadline still runs
+    stream_->next_layer().shutdown(Socket::shutdown_send, error);
     discard_input();
   });
 }

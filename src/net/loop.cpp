@@ -10,7 +10,8 @@ namespace gpuyard::net {
 Result<std::shared_ptr<Loop>> Loop::start() {
   try {
     auto loop = std::make_shared<Loop>();
-    loop->io_.emplace(1);
+    // Told that it has one thread, Asio would let other threads' posts overtake that thread's own.
+    loop->io_.emplace();
     // Asio opens its own descriptors for its first timer or socket, when none might be left.
     Timer(loop->executor()).cancel();
     loop->thread_ = std::thread([loop] { loop->run(); });

@@ -24,7 +24,7 @@ constexpr Duration ping_interval = 10s;
 constexpr Duration longest_silence = 30s;
 constexpr Duration longest_goodbye = 5s;
 constexpr Duration longest_goodbye_when_destroyed = 1s;
-constexpr std::size_t kept_buffer_size = 64 << 10;
+constexpr std::size_t piece_size = 64 << 10;
 
 // Either end. Beast's own timeouts stay off: their pings do not keep the TLS stream alive.
 class WebSocket final : public Resident, public std::enable_shared_from_this<WebSocket> {
@@ -35,7 +35,7 @@ class WebSocket final : public Resident, public std::enable_shared_from_this<Web
         events_(std::move(events)),
         socket_(*transport_.stream),
         timer_(loop_->executor()) {
-    socket_.read_message_max(largest_message.count);
+    socket_.read_message_max(0);  // Beast would wait for a goodbye before telling us
     socket_.write_buffer_bytes(16 << 10);
     socket_.control_callback([this](auto /*kind*/, auto /*payload*/) { heard_ = Clock::now(); });
   }
@@ -133,18 +133,22 @@ class WebSocket final : public Resident, public std::enable_shared_from_this<Web
 
   // In pieces, so that a long message on a slow link counts as a sign of life.
   void read() {
-    socket_.async_read_some(input_, 0, [this, self = shared_from_this()](ErrorCode error, auto) {
-      if (error || ended_) return end(error);
-      heard_ = Clock::now();
-      if (socket_.is_message_done()) deliver();
-      read();
-    });
+    socket_.async_read_some(
+        input_, piece_size, [this, self = shared_from_this()](ErrorCode error, auto) {
+          if (error || ended_) return end(error);
+          heard_ = Clock::now();
+          if (std::cmp_greater(input_.size(), largest_message.count)) {
+            return end(text("the peer sent a message over {}", largest_message));
+          }
+          if (socket_.is_message_done()) deliver();
+          read();
+        });
   }
 
   void deliver() {
     std::string message(static_cast<const char*>(input_.data().data()), input_.size());
     input_.clear();
-    if (input_.capacity() > kept_buffer_size) input_.shrink_to_fit();
+    if (input_.capacity() > 2 * piece_size) input_.shrink_to_fit();
     if (!closing_ && events_.on_message) events_.on_message(std::move(message));
   }
 
@@ -199,9 +203,6 @@ class WebSocket final : public Resident, public std::enable_shared_from_this<Web
   void end(ErrorCode error) {
     if (closing_) return end("closed at this end");
     if (error == websocket::error::closed) return end("closed by the peer");
-    if (error == websocket::error::message_too_big) {
-      return end(text("the peer sent a message over {}", largest_message));
-    }
     if (error == asio::ssl::error::stream_truncated) return end("the connection was cut");
     end(text("the connection broke: {}", error.message()));
   }
