@@ -20,7 +20,7 @@ struct DeviceNumber {
 };
 
 struct Card {
-  Device device;                     // not yet identified by a catalog
+  Device device;                    // not yet identified by a catalog
   std::vector<DeviceNumber> files;  // that open this card and no other; empty if unknown
 };
 
@@ -31,6 +31,10 @@ struct Discovery {
 
 // May take seconds, or hang inside a sick driver: call it where it can be given up on.
 Discovery discover();
+
+// The tools whose output can be read, and an error for any other name.
+std::vector<std::string> supported_tools();
+Status check_tool(std::string_view tool);
 
 // The cards in saved output of a vendor's tool.
 Result<std::vector<Device>> parse_tool_output(std::string_view tool, std::string_view output);

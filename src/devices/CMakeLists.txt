@@ -1,0 +1,12 @@
+gpuyard_layer(devices USES model os codec LINKS ${CMAKE_DL_LIBS})
+
+if(GPUYARD_TESTS)
+  # A stand-in for NVIDIA's library. It has the real one's name, so LD_LIBRARY_PATH can select it.
+  add_library(nvml_stand_in MODULE ${PROJECT_SOURCE_DIR}/tests/devices/stand_in/nvml.cpp)
+  target_include_directories(nvml_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(nvml_stand_in PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand-in)
+  add_dependencies(devices_test nvml_stand_in)
+
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/gpu gpu_tests)
+endif()

@@ -1,0 +1,18 @@
+// NVIDIA's adapter: cards are found through NVML, or else through nvidia-smi.
+#pragma once
+
+#include <string>
+
+#include "devices/vendor.h"
+
+namespace gpuyard::devices::nvidia {
+
+// Each is a path, or a name to be looked for in the usual places.
+struct Sources {
+  std::string library = "libnvidia-ml.so.1";
+  std::string tool = "nvidia-smi";
+};
+
+Discovery discover_from(const Sources& sources);
+
+}  // namespace gpuyard::devices::nvidia

@@ -1,0 +1,210 @@
+#include "devices/nvidia/nvml.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <memory>
+
+#include "devices/nvidia/card.h"
+#include "devices/nvidia/nvml_api.h"
+#include "devices/tool_text.h"
+
+namespace gpuyard::devices::nvidia {
+namespace {
+
+using nvml::Return;
+
+// One of the library's functions, with its declared type. Older drivers lack some of them.
+#define NVML(function)                 \
+  Function<decltype(nvml::function)> { \
+    dlsym(library_, #function)         \
+  }
+
+template <class Signature>
+struct Function {
+  void* address;
+
+  template <class... Args>
+  Return operator()(Args... arguments) const {
+    if (address == nullptr) return Return::function_not_found;
+    return reinterpret_cast<Signature*>(address)(arguments...);
+  }
+};
+
+using TextBuffer = std::array<char, nvml::text_size>;
+
+template <std::size_t Size>
+std::string text_in(const std::array<char, Size>& buffer) {
+  return {buffer.data(), strnlen(buffer.data(), Size)};
+}
+
+std::int64_t whole_mib(unsigned long long bytes) {
+  return static_cast<std::int64_t>(bytes >> 20U);
+}
+
+// Asks one card for all that it will tell. What it refuses stays empty.
+class CardReader {
+ public:
+  CardReader(void* library, nvml::Handle handle) : library_(library), handle_(handle) {}
+
+  Card read() {
+    Card card;
+    read_identity(card);
+    read_modes(card.device);
+    read_memory(card.device);
+    read_sensors(card.device.readings);
+    read_symptoms();
+    card.device.health = health_of(symptoms_, card.device.readings);
+    return card;
+  }
+
+ private:
+  // Whether the card answered. Any question may be the one that finds it broken.
+  template <class Signature, class... Args>
+  bool ask(Function<Signature> function, Args... arguments) {
+    const Return code = function(handle_, arguments...);
+    symptoms_.needs_recovery |= code == Return::gpu_is_lost || code == Return::reset_required;
+    return code == Return::success;
+  }
+
+  void read_identity(Card& card) {
+    Device& device = card.device;
+    if (nvml::PciInfo pci = {}; ask(NVML(nvmlDeviceGetPciInfo_v3), &pci)) {
+      device.pci = pci_address(text_in(pci.bus_id));
+    }
+    if (TextBuffer uuid = {}; ask(NVML(nvmlDeviceGetUUID), uuid.data(), nvml::text_size)) {
+      device.uuid = text_in(uuid);
+    }
+    if (TextBuffer name = {}; ask(NVML(nvmlDeviceGetName), name.data(), nvml::text_size)) {
+      device.reported_name = text_in(name);
+    }
+    if (unsigned minor = 0; ask(NVML(nvmlDeviceGetMinorNumber), &minor)) {
+      card.files = {device_file(minor)};
+    }
+    if (int major = 0, minor = 0; ask(NVML(nvmlDeviceGetCudaComputeCapability), &major, &minor)) {
+      device.compute_capability = text("{}.{}", major, minor);
+    }
+  }
+
+  void read_modes(Device& device) {
+    if (int now = 0, next = 0; ask(NVML(nvmlDeviceGetEccMode), &now, &next)) device.ecc = now != 0;
+    if (unsigned now = 0, next = 0; ask(NVML(nvmlDeviceGetMigMode), &now, &next)) {
+      device.partitioned = now != 0;
+    }
+  }
+
+  void read_memory(Device& device) {
+    const auto keep = [&](const auto& memory) {
+      device.total_mib = whole_mib(memory.total);
+      device.readings.used_mib = whole_mib(memory.used);
+    };
+    if (nvml::MemoryV2 memory = {}; ask(NVML(nvmlDeviceGetMemoryInfo_v2), &memory)) {
+      keep(memory);
+    } else if (nvml::Memory old = {}; ask(NVML(nvmlDeviceGetMemoryInfo), &old)) {
+      keep(old);
+    }
+  }
+
+  void read_sensors(Readings& readings) {
+    if (nvml::Utilization busy = {}; ask(NVML(nvmlDeviceGetUtilizationRates), &busy)) {
+      readings.utilization_percent = busy.gpu_percent;
+    }
+    if (unsigned celsius = 0; ask(NVML(nvmlDeviceGetTemperature), nvml::gpu_sensor, &celsius)) {
+      readings.temperature_c = celsius;
+    }
+    if (unsigned milliwatts = 0; ask(NVML(nvmlDeviceGetPowerUsage), &milliwatts)) {
+      readings.power_w = milliwatts / 1000.0;
+    }
+    if (unsigned milliwatts = 0; ask(NVML(nvmlDeviceGetPowerManagementLimit), &milliwatts)) {
+      readings.power_limit_w = milliwatts / 1000.0;
+    }
+  }
+
+  void read_symptoms() {
+    if (unsigned long long count = 0;
+        ask(NVML(nvmlDeviceGetTotalEccErrors), nvml::uncorrected_errors, nvml::since_driver_load,
+            &count)) {
+      symptoms_.uncorrected_errors = count > 0;
+    }
+    if (int pending = 0; ask(NVML(nvmlDeviceGetRetiredPagesPendingStatus), &pending)) {
+      symptoms_.repair_pending = pending != 0;
+    }
+    if (unsigned corrected = 0, uncorrected = 0, pending = 0, failed = 0;
+        ask(NVML(nvmlDeviceGetRemappedRows), &corrected, &uncorrected, &pending, &failed)) {
+      symptoms_.repair_pending |= pending != 0;
+      symptoms_.remap_failed = failed != 0;
+    }
+  }
+
+  void* library_;
+  nvml::Handle handle_;
+  Symptoms symptoms_;
+};
+
+class Driver {
+ public:
+  explicit Driver(void* library) : library_(library) {}
+
+  Result<Discovery> discover() const {
+    TRY(check(NVML(nvmlInit_v2)(), "NVML did not start"));
+    Result<Discovery> found = read_cards();
+    NVML(nvmlShutdown)();
+    return found;
+  }
+
+ private:
+  Status check(Return code, std::string_view what) const {
+    if (code == Return::success) return {};
+    const auto explain =
+        reinterpret_cast<decltype(&nvml::nvmlErrorString)>(dlsym(library_, "nvmlErrorString"));
+    const char* reason = explain == nullptr ? nullptr : explain(code);
+    return fail(Fault::unavailable, "{}: {}{}", what,
+                reason == nullptr ? text("error {}", static_cast<int>(code)) : reason,
+                code == Return::version_mismatch ? "; reboot to load the updated driver" : "");
+  }
+
+  Result<Discovery> read_cards() const {
+    unsigned count = 0;
+    TRY(check(NVML(nvmlDeviceGetCount_v2)(&count), "NVML did not count the cards"));
+    TextBuffer version = {};
+    const Return versioned = NVML(nvmlSystemGetDriverVersion)(version.data(), nvml::text_size);
+
+    Discovery found;
+    for (unsigned index = 0; index < count; ++index) {
+      Result<Card> card = read_card(index);
+      if (!card) {
+        found.warnings.push_back(card.error().message);
+        continue;
+      }
+      if (versioned == Return::success) card->device.driver = text_in(version);
+      found.cards.push_back(*std::move(card));
+    }
+    return found;
+  }
+
+  Result<Card> read_card(unsigned index) const {
+    const std::string left_out = text("NVIDIA card {} is left out", index);
+    nvml::Handle handle = nullptr;
+    TRY(check(NVML(nvmlDeviceGetHandleByIndex_v2)(index, &handle), left_out));
+    Card card = CardReader(library_, handle).read();
+    card.device.index = static_cast<int>(index);
+    if (card.device.uuid.empty()) return fail(Fault::unavailable, "{}: it gave no UUID", left_out);
+    return card;
+  }
+
+  void* library_;
+};
+
+struct CloseLibrary {
+  void operator()(void* library) const { dlclose(library); }
+};
+
+}  // namespace
+
+Result<Discovery> read_nvml(const std::string& library) {
+  const std::unique_ptr<void, CloseLibrary> opened(dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL));
+  if (!opened) return fail(Fault::not_found, "cannot load {}", library);
+  return Driver(opened.get()).discover();
+}
+
+}  // namespace gpuyard::devices::nvidia

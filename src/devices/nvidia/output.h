@@ -1,0 +1,15 @@
+// Reading cards from what NVIDIA's tools print.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "devices/vendor.h"
+
+namespace gpuyard::devices::nvidia {
+
+// Takes `nvidia-smi -q -x`, `nvidia-smi --query-gpu=... --format=csv`, `nvidia-smi -L` or the
+// metrics of dcgm-exporter, and tells them apart by their look.
+Result<std::vector<Card>> parse_output(std::string_view output);
+
+}  // namespace gpuyard::devices::nvidia

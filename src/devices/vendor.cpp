@@ -1,0 +1,115 @@
+#include "devices/vendor.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include "base/text.h"
+#include "codec/encoding.h"
+#include "devices/adapter.h"
+
+namespace gpuyard::devices {
+namespace {
+
+struct VendorRow {
+  Vendor vendor;
+  std::string_view tools;  // separated by spaces
+  // Without an adapter a vendor's cards can only be simulated, and are named to a job by their
+  // indexes in this variable.
+  std::string_view index_variable;
+  const Adapter* adapter = nullptr;
+};
+
+constexpr std::array<VendorRow, 9> vendors = {{
+    {Vendor::nvidia, "nvidia-smi dcgm-exporter", "", &nvidia_adapter},
+    {Vendor::amd, "rocm-smi amd-smi", "ROCR_VISIBLE_DEVICES"},
+    {Vendor::ascend, "npu-smi", "ASCEND_RT_VISIBLE_DEVICES"},
+    {Vendor::hygon, "hy-smi", "HIP_VISIBLE_DEVICES"},
+    {Vendor::mthreads, "mthreads-gmi", "MUSA_VISIBLE_DEVICES"},
+    {Vendor::kunlunxin, "xpu-smi", "XPU_VISIBLE_DEVICES"},
+    {Vendor::cambricon, "cnmon", "MLU_VISIBLE_DEVICES"},
+    {Vendor::metax, "mx-smi", "CUDA_VISIBLE_DEVICES"},
+    {Vendor::iluvatar, "ixsmi", "CUDA_VISIBLE_DEVICES"},
+}};
+
+Result<const Adapter*> adapter_for(std::string_view tool) {
+  const std::vector<std::string> known = supported_tools();
+  for (const VendorRow& row : vendors) {
+    if (std::ranges::count(split(row.tools, ' '), tool) == 0) continue;
+    if (row.adapter != nullptr) return row.adapter;
+    return invalid("{} is not supported in this release, which reads {}", tool,
+                   joined(known, " and "));
+  }
+  const std::string hint = did_you_mean(tool, known);
+  return invalid("no tool {}{}", quoted(tool),
+                 hint.empty() ? "; this release reads " + joined(known, " and ") : hint);
+}
+
+std::vector<Device> of_vendor(Vendor vendor, std::vector<Device> devices) {
+  std::erase_if(devices, [&](const Device& device) { return device.vendor != vendor; });
+  return devices;
+}
+
+Environment expose(const VendorRow& row, const std::vector<Device>& granted) {
+  if (row.adapter != nullptr) return row.adapter->expose(granted);
+  std::vector<std::string> indexes;
+  indexes.reserve(granted.size());
+  for (const Device& device : granted) indexes.push_back(std::to_string(device.index));
+  return {{std::string(row.index_variable), joined(indexes, ",")}};
+}
+
+}  // namespace
+
+Discovery discover() {
+  Discovery all;
+  for (const VendorRow& row : vendors) {
+    if (row.adapter == nullptr) continue;
+    Discovery found = row.adapter->discover();
+    for (Card& card : found.cards) {
+      card.device.index = static_cast<int>(all.cards.size());
+      all.cards.push_back(std::move(card));
+    }
+    std::ranges::move(found.warnings, std::back_inserter(all.warnings));
+  }
+  return all;
+}
+
+std::vector<std::string> supported_tools() {
+  std::vector<std::string> tools;
+  for (const VendorRow& row : vendors) {
+    if (row.adapter == nullptr) continue;
+    for (const std::string_view tool : split(row.tools, ' ')) tools.emplace_back(tool);
+  }
+  return tools;
+}
+
+Status check_tool(std::string_view tool) {
+  TRY(adapter_for(tool));
+  return {};
+}
+
+Result<std::vector<Device>> parse_tool_output(std::string_view tool, std::string_view output) {
+  const Adapter* adapter = TRY(adapter_for(tool));
+  const std::string decoded = TRY(codec::decode_text(output));
+  std::vector<Card> cards = TRY(adapter->parse(decoded));
+  std::vector<Device> devices;
+  devices.reserve(cards.size());
+  for (Card& card : cards) devices.push_back(std::move(card.device));
+  return devices;
+}
+
+Environment visible_devices(const std::vector<Device>& all, const std::vector<Device>& granted) {
+  Environment variables;
+  for (const VendorRow& row : vendors) {
+    // Real cards are hidden even where none was found: the driver may only have been slow.
+    if (row.adapter == nullptr && of_vendor(row.vendor, all).empty()) continue;
+    const std::vector<Device> own = of_vendor(row.vendor, granted);
+    // Vendors share variables, and the one whose cards the job holds has the last word.
+    for (auto& [name, value] : expose(row, own)) {
+      if (!own.empty() || !variables.contains(name)) variables[name] = std::move(value);
+    }
+  }
+  return variables;
+}
+
+}  // namespace gpuyard::devices

@@ -1,0 +1,140 @@
+#include "os/subprocess.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <thread>
+
+#include "os/file.h"
+#include "os/system.h"
+
+namespace gpuyard::os {
+namespace {
+
+// A process stuck inside a driver outlasts SIGKILL, and must not hold up the caller.
+constexpr Duration patience_after_kill = 1s;
+
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return errno_failure("create", "a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+// Takes the write ends, so that the pipes close when the child has done with them.
+Result<pid_t> spawn(std::vector<std::string> argv, Fd out, Fd err) {
+  std::vector<char*> words(argv.size() + 1);
+  std::ranges::transform(argv, words.begin(), [](std::string& word) { return word.data(); });
+
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, out.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&files, err.get(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+
+  // Signals that this process blocks or ignores would stay so in the child.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  pid_t child = 0;
+  const int code = posix_spawnp(&child, words[0], &files, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  errno = code;
+  if (code != 0) return errno_failure("start", argv[0]);
+  return child;
+}
+
+// One running program, which is killed unless it has been seen to end.
+class Child {
+ public:
+  Child(pid_t pid, std::string name, ProgramLimits limits)
+      : pid_(pid), name_(std::move(name)), limits_(limits), deadline_(uptime() + limits.time) {}
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    if (ended_) return;
+    kill(-pid_, SIGKILL);
+    deadline_ = uptime() + patience_after_kill;
+    (void)wait();
+  }
+
+  Status read_to_end(int out, int err, ProgramOutput& output) const {
+    std::array<pollfd, 2> pipes = {{{out, POLLIN, 0}, {err, POLLIN, 0}}};
+    std::array<char, 16384> buffer;
+    while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
+      const Duration left = std::min<Duration>(deadline_ - uptime(), 1h);
+      if (left <= Duration{}) return too_slow();
+      if (poll(pipes.data(), pipes.size(), static_cast<int>(left.count())) <= 0) continue;
+      for (pollfd& pipe : pipes) {
+        if (pipe.revents == 0) continue;
+        const auto size = TEMP_FAILURE_RETRY(read(pipe.fd, buffer.data(), buffer.size()));
+        if (size < 0) return errno_failure("read from", name_);
+        (pipe.fd == out ? output.out : output.err).append(buffer.data(), size);
+        if (size == 0) pipe.fd = -1;
+      }
+      if (std::ssize(output.out) + std::ssize(output.err) > limits_.output.count) {
+        return fail(Fault::unavailable, "{} printed more than {}", name_, limits_.output);
+      }
+    }
+    return {};
+  }
+
+  Result<int> wait() {
+    for (Duration pause = 1ms;; pause = std::min<Duration>(pause * 2, 50ms)) {
+      int status = 0;
+      const pid_t found = waitpid(pid_, &status, WNOHANG);
+      ended_ = found != 0;
+      if (found < 0) return errno_failure("wait for", name_);
+      if (ended_) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+      if (uptime() >= deadline_) return too_slow();
+      std::this_thread::sleep_for(pause);
+    }
+  }
+
+ private:
+  Failure too_slow() const {
+    return fail(Fault::unavailable, "{} did not end within {}", name_, duration_text(limits_.time));
+  }
+
+  pid_t pid_;
+  std::string name_;
+  ProgramLimits limits_;
+  Duration deadline_;  // of uptime()
+  bool ended_ = false;
+};
+
+}  // namespace
+
+Result<ProgramOutput> run_program(const std::vector<std::string>& argv, ProgramLimits limits) {
+  INVARIANT(!argv.empty());
+  Pipe out = TRY(make_pipe());
+  Pipe err = TRY(make_pipe());
+  const pid_t pid = TRY(spawn(argv, std::move(out.write), std::move(err.write)));
+  Child child(pid, argv[0], limits);
+  ProgramOutput output;
+  TRY(child.read_to_end(out.read.get(), err.read.get(), output));
+  output.status = TRY(child.wait());
+  return output;
+}
+
+}  // namespace gpuyard::os

@@ -1,0 +1,126 @@
+// A stand-in for NVIDIA's libnvidia-ml.so.1, with made-up cards. NVML_STAND_IN picks its story:
+//   (unset)   an L40S and an RTX 4090, both well
+//   mismatch  the library does not match the loaded driver
+//   old       there is no second version of the memory call
+//   lost      the first card cannot be opened
+//   dying     the first card is lost while it is being read
+//   ecc       the first card has had an uncorrected error
+//   remap     the first card has failed to remap a row
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "devices/nvidia/nvml_api.h"
+
+namespace gpuyard::devices::nvml {
+
+struct OpaqueDevice {
+  const char* name;
+  const char* uuid;
+  const char* bus_id;
+  unsigned minor;
+  unsigned long long total_mib;
+  bool has_ecc;
+};
+
+namespace {
+
+constexpr unsigned long long mib = 1U << 20U;
+constexpr unsigned long long reserved_mib = 600;
+constexpr unsigned long long used_mib = 100;
+
+std::array<OpaqueDevice, 2> cards = {{
+    {"NVIDIA L40S", "GPU-stand-in-0", "00000000:9B:00.0", 3, 46068, true},
+    {"NVIDIA GeForce RTX 4090", "GPU-stand-in-1", "00000001:C1:00.0", 0, 24564, false},
+}};
+
+bool story_is(std::string_view name) {
+  const char* story = std::getenv("NVML_STAND_IN");
+  return story != nullptr && story == name;
+}
+
+template <class T, class Value>
+Return give(T* place, Value value) {
+  *place = value;
+  return Return::success;
+}
+
+Return give_text(char* place, unsigned size, const char* value) {
+  (void)std::snprintf(place, size, "%s", value);
+  return Return::success;
+}
+
+}  // namespace
+
+Return nvmlInit_v2() {
+  return story_is("mismatch") ? Return::version_mismatch : Return::success;
+}
+Return nvmlShutdown() {
+  return Return::success;
+}
+const char* nvmlErrorString(Return code) {
+  return code == Return::gpu_is_lost ? "stand-in: lost" : "stand-in: mismatch";
+}
+Return nvmlSystemGetDriverVersion(char* version, unsigned size) {
+  return give_text(version, size, "550.54.14");
+}
+Return nvmlDeviceGetCount_v2(unsigned* count) {
+  return give(count, cards.size());
+}
+Return nvmlDeviceGetHandleByIndex_v2(unsigned index, Handle* card) {
+  return index == 0 && story_is("lost") ? Return::gpu_is_lost : give(card, &cards.at(index));
+}
+Return nvmlDeviceGetName(Handle card, char* name, unsigned size) {
+  return give_text(name, size, card->name);
+}
+Return nvmlDeviceGetUUID(Handle card, char* uuid, unsigned size) {
+  return give_text(uuid, size, card->uuid);
+}
+Return nvmlDeviceGetMinorNumber(Handle card, unsigned* minor) {
+  return give(minor, card->minor);
+}
+Return nvmlDeviceGetPciInfo_v3(Handle card, PciInfo* pci) {
+  return give_text(pci->bus_id.data(), pci->bus_id.size(), card->bus_id);
+}
+Return nvmlDeviceGetCudaComputeCapability(Handle /*card*/, int* major, int* minor) {
+  *major = 8;
+  return give(minor, 9);
+}
+Return nvmlDeviceGetEccMode(Handle card, int* current, int* pending) {
+  *pending = 0;
+  return card->has_ecc ? give(current, 1) : Return::not_supported;
+}
+Return nvmlDeviceGetMemoryInfo(Handle card, Memory* memory) {
+  return give(memory,
+              Memory{.total = card->total_mib * mib, .used = (used_mib + reserved_mib) * mib});
+}
+Return nvmlDeviceGetMemoryInfo_v2(Handle card, MemoryV2* memory) {
+  if (story_is("old") || memory->version != 0x02000028) return Return::function_not_found;
+  return give(memory, MemoryV2{.total = card->total_mib * mib,
+                               .reserved = reserved_mib * mib,
+                               .used = used_mib * mib});
+}
+Return nvmlDeviceGetUtilizationRates(Handle /*card*/, Utilization* utilization) {
+  return give(utilization, Utilization{.gpu_percent = 7, .memory_percent = 2});
+}
+Return nvmlDeviceGetTemperature(Handle card, int /*sensor*/, unsigned* celsius) {
+  return card == cards.data() && story_is("dying") ? Return::gpu_is_lost : give(celsius, 31);
+}
+Return nvmlDeviceGetPowerUsage(Handle card, unsigned* milliwatts) {
+  return card == cards.data() ? give(milliwatts, 34200) : Return::not_supported;
+}
+Return nvmlDeviceGetPowerManagementLimit(Handle /*card*/, unsigned* milliwatts) {
+  return give(milliwatts, 350000);
+}
+Return nvmlDeviceGetTotalEccErrors(Handle card, int /*kind*/, int /*period*/,
+                                   unsigned long long* count) {
+  return card->has_ecc ? give(count, story_is("ecc") ? 1 : 0) : Return::not_supported;
+}
+Return nvmlDeviceGetRemappedRows(Handle card, unsigned* corrected, unsigned* uncorrected,
+                                 unsigned* pending, unsigned* failed) {
+  *corrected = *uncorrected = *pending = 0;
+  return card->has_ecc ? give(failed, story_is("remap") ? 1 : 0) : Return::not_supported;
+}
+// The calls for MIG and for retired pages are missing, as some are from every older driver.
+
+}  // namespace gpuyard::devices::nvml
