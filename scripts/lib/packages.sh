@@ -1,0 +1,18 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian 12 packages that the scripts install, by what needs them.
+
+build_packages=(
+  g++ cmake ninja-build ccache mold
+  libboost-dev libexpected-dev libfmt-dev libpugixml-dev libsqlite3-dev libssl-dev libutf8proc-dev
+  libyaml-dev nlohmann-json3-dev
+)
+
+test_packages=(libgmock-dev libgtest-dev python3-pytest python3-pytest-timeout python3-yaml)
+
+# scripts/test --all
+root_test_packages=(iproute2)
+
+# scripts/test --long
+long_test_packages=()
+
+lint_packages=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
