@@ -1,0 +1,211 @@
+#include "agent/agent.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "agent/attempts.h"
+#include "agent/machine/machine.h"
+#include "agent/uplink/log_shipper.h"
+#include "agent/uplink/uplink.h"
+#include "base/text.h"
+#include "codec/json.h"
+#include "os/events.h"
+#include "os/system.h"
+#include "protocol/messages.h"
+
+namespace gpuyard::agent {
+namespace {
+
+// Records are followed by events. This is for the few that can be lost, and for the disk.
+constexpr Duration check_interval = 1s;
+constexpr Duration check_interval_without_events = 50ms;
+constexpr Duration welcome_patience = 30s;
+// A smaller difference between the clocks is mostly the time that the message took.
+constexpr Duration least_clock_offset = 1s;
+
+constexpr std::size_t records_folder = 0;  // in the list that is watched
+
+std::optional<os::FolderWatch> watch_over(const DataFolder& folder) {
+  auto watch = os::FolderWatch::create({folder.records(), folder.logs()});
+  if (watch) return *std::move(watch);
+  os::log("{}; jobs will be polled instead, until fs.inotify's limits are raised", watch.error());
+  return std::nullopt;
+}
+
+std::string summary(const Inventory& inventory) {
+  const Enforcement& enforced = inventory.enforced;
+  std::vector<std::string_view> held;
+  if (enforced.user) held.emplace_back("user");
+  if (enforced.memory) held.emplace_back("memory");
+  if (enforced.cpu) held.emplace_back("cpu");
+  if (enforced.processes) held.emplace_back("processes");
+  if (enforced.devices) held.emplace_back("devices");
+  return text(
+      "{}, {} CPUs and {} of memory; enforcing {}",
+      counted(std::ssize(inventory.devices), inventory.simulated ? "simulated card" : "card"),
+      inventory.cpus, rough_size(inventory.memory),
+      held.empty() ? "no limits" : joined(held, ", "));
+}
+
+class Agent {
+ public:
+  Agent(const Settings& settings, Credentials& credentials, const os::SignalQueue& signals,
+        const os::Doorbell& doorbell)
+      : folder_{settings.data},
+        credentials_(credentials),
+        signals_(signals),
+        doorbell_(doorbell),
+        machine_(settings),
+        watch_(watch_over(folder_)),
+        shipper_(folder_, credentials, doorbell),
+        attempts_(folder_, os::sibling_program("gpuyard-supervisor"),
+                  {.plan = [this](const Launch& launch) { return machine_.plan(launch, offset_); },
+                   .report = [this](const AttemptReport& report) { on_report(report); },
+                   .server_time = [this] { return os::now() + offset_; }}) {}
+
+  Failure run() {
+    os::log("offering {}", summary(machine_.inventory()));
+    TRY(attempts_.recover());
+    ship_running_logs();
+    const Uplink uplink(credentials_, doorbell_);
+    const int watch_fd = watch_ ? watch_->fd() : -1;
+    while (true) {
+      for (const int fd :
+           os::wait_readable({signals_.fd(), doorbell_.fd(), watch_fd}, check_at_ - os::uptime())) {
+        if (fd == signals_.fd()) on_signals();
+        if (fd == doorbell_.fd()) TRY(on_doorbell(uplink));
+        if (fd == watch_fd) on_file_changes();
+      }
+      if (os::uptime() >= check_at_) check();
+    }
+  }
+
+ private:
+  void on_signals() {
+    for (const int signal : signals_.take()) {
+      // All that matters is on disk at every moment, so there is nothing to finish first.
+      if (signal == SIGTERM || signal == SIGINT) _exit(0);
+    }
+    attempts_.reap();
+  }
+
+  Status on_doorbell(const Uplink& uplink) {
+    doorbell_.clear();
+    if (auto current = TRY(uplink.connection()); current != connection_) {
+      connection_ = std::move(current);
+      connected_at_ = os::uptime();
+      greeted_ = false;
+    }
+    if (connection_) {
+      for (const std::string& message : connection_->take()) on_message(message);
+    }
+    for (const AttemptId& id : shipper_.take_delivered()) attempts_.remove(id);
+    return {};
+  }
+
+  void on_message(const std::string& json) {
+    const auto message = codec::from_json<protocol::ToAgent>(json);
+    if (!message) return os::log("cannot read a message from the server: {}", message.error());
+    if (message->welcome) on_welcome(*message->welcome);
+    if (message->start) attempts_.start(*message->start);
+    if (message->stop) attempts_.stop(message->stop->attempt, message->stop->grace);
+    if (message->forget && attempts_.forget(*message->forget)) shipper_.release(*message->forget);
+  }
+
+  void on_welcome(const protocol::Welcome& welcome) {
+    const Duration offset = welcome.now - os::now();
+    offset_ = std::chrono::abs(offset) < least_clock_offset ? Duration{} : offset;
+    greeted_ = true;
+    send({.hello = snapshot()});
+    shipper_.retry_now();
+  }
+
+  void on_file_changes() {
+    for (const os::FolderWatch::Change& change : watch_->take()) {
+      const auto id = parse_attempt_id(change.name);
+      if (id && change.folder == records_folder) {
+        attempts_.refresh(*id);
+      } else if (id && attempts_.unfinished(*id)) {
+        shipper_.grew(*id);
+      }
+    }
+  }
+
+  void on_report(const AttemptReport& report) {
+    if (report.end) shipper_.ended(report.attempt);
+    if (report.end && report.end->how == Ending::declined) {
+      // The server hears of the problem first, or it would send the job straight back.
+      const std::string reason = report.end->detail.value_or("it declined a job");
+      os::log("declined attempt {}: {}", report.attempt, reason);
+      machine_.note_declined(reason);
+      send({.heartbeat = snapshot()});
+    }
+    send({.report = report});
+  }
+
+  void check() {
+    check_at_ = os::uptime() + (watch_ ? check_interval : check_interval_without_events);
+    attempts_.refresh_all();
+    ship_running_logs();
+    if (!connection_) return;
+    if (!greeted_ && os::uptime() - connected_at_ > welcome_patience) connection_->close();
+    if (os::uptime() >= heartbeat_at_ || machine_.problem() != problem_reported_) {
+      send({.heartbeat = snapshot()});
+    }
+    if (greeted_) check_at_ = std::min(check_at_, heartbeat_at_);
+  }
+
+  void ship_running_logs() {
+    for (const AttemptReport& report : attempts_.reports()) {
+      if (!report.end && os::exists(folder_.log(report.attempt))) shipper_.grew(report.attempt);
+    }
+  }
+
+  // Orders are handled on this thread too, so it holds every attempt whose start came before it.
+  protocol::Snapshot snapshot() {
+    protocol::Snapshot snapshot = {.at = os::now() + offset_,
+                                   .inventory = machine_.inventory(),
+                                   .attempts = attempts_.reports()};
+    problem_reported_ = snapshot.inventory.problem;
+    heartbeat_at_ = os::uptime() + protocol::heartbeat_interval;
+    return snapshot;
+  }
+
+  // What cannot be sent is dropped, since the next Hello says it all again.
+  void send(const protocol::ToServer& message) const {
+    if (greeted_) connection_->send(codec::to_json(message));
+  }
+
+  const DataFolder folder_;
+  Credentials& credentials_;
+  const os::SignalQueue& signals_;
+  const os::Doorbell& doorbell_;
+  Machine machine_;
+  std::optional<os::FolderWatch> watch_;
+  LogShipper shipper_;
+  Attempts attempts_;
+
+  std::shared_ptr<Connection> connection_;
+  bool greeted_ = false;
+  Duration offset_{};  // the server's clock less ours
+  std::optional<std::string> problem_reported_;
+  // In terms of os::uptime.
+  Duration connected_at_{};
+  Duration check_at_{};
+  Duration heartbeat_at_{};
+};
+
+}  // namespace
+
+Failure run_agent(const Settings& settings) {
+  const os::Fd lock = TRY(DataFolder{settings.data}.occupy());
+  Credentials credentials(settings);
+  TRY(credentials.load());
+  signal(SIGCHLD, SIG_DFL);  // if it was ignored, children would not wait to be reaped
+  const auto signals = TRY(os::SignalQueue::create({SIGCHLD, SIGTERM, SIGINT, SIGPIPE, SIGXFSZ}));
+  const auto doorbell = TRY(os::Doorbell::create());
+  return Agent(settings, credentials, signals, doorbell).run();
+}
+
+}  // namespace gpuyard::agent

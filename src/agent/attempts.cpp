@@ -1,0 +1,210 @@
+#include "agent/attempts.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "agent/supervisor/supervisor.h"
+#include "os/process_tree.h"
+#include "os/spawn.h"
+#include "os/system.h"
+
+namespace gpuyard::agent {
+namespace {
+
+std::int64_t size_of(const std::string& path) {
+  struct stat info = {};
+  return stat(path.c_str(), &info) == 0 ? info.st_size : 0;
+}
+
+// Kills what is left of a job whose supervisor is gone. True once nothing is.
+bool clear_leftovers(const Order& order) {
+  const Cgroup cgroup = cgroup_of(order);
+  cgroup.kill();
+  std::set<pid_t> marked = os::processes_with_variable(text("{}={}", mark_variable, order.mark));
+  marked.merge(os::descendants_of(marked));
+  for (const pid_t pid : marked) kill(pid, SIGKILL);
+  return cgroup.remove() && marked.empty();
+}
+
+}  // namespace
+
+Attempts::Attempts(DataFolder folder, std::string supervisor_program, Hooks hooks)
+    : folder_(std::move(folder)),
+      supervisor_program_(std::move(supervisor_program)),
+      hooks_(std::move(hooks)) {}
+
+Status Attempts::recover() {
+  for (const std::string& name : TRY(os::list_folder(folder_.records()))) {
+    if (const auto id = parse_attempt_id(name)) TRY(adopt(*id));
+    if (name.ends_with(".new")) unlink(text("{}/{}", folder_.records(), name).c_str());
+  }
+  for (const std::string& name : TRY(os::list_folder(folder_.logs()))) {
+    const auto id = parse_attempt_id(name);
+    if (id && !entries_.contains(*id)) unlink(folder_.log(*id).c_str());
+  }
+  return {};
+}
+
+Status Attempts::adopt(const AttemptId& id) {
+  const AttemptRecord record = TRY(AttemptRecord::open(folder_.record(id), O_RDONLY));
+  const bool supervised = record.supervised();
+  const Progress progress = TRY(record.progress());
+  entries_[id].report.attempt = id;
+  if (supervised || progress.claimed || progress.end) {
+    refresh(id);
+  } else if (progress.stop) {
+    conclude(id, Ending::stopped, std::nullopt);
+  } else if (const auto order = record.order()) {
+    launch(order->launch);  // planned afresh, since cgroups and device files change with a reboot
+  } else {
+    // Torn by a power cut. It never began, and the server will miss it in the next snapshot.
+    remove(id);
+  }
+  return {};
+}
+
+void Attempts::start(const Launch& launch) {
+  const auto [entry, is_new] = entries_.try_emplace(launch.attempt, Entry{{launch.attempt}});
+  is_new ? this->launch(launch) : hooks_.report(entry->second.report);
+}
+
+void Attempts::launch(const Launch& launch) {
+  const Status spawned = spawn_supervisor(launch);
+  if (!spawned) conclude(launch.attempt, Ending::declined, spawned.error().message);
+}
+
+Status Attempts::spawn_supervisor(const Launch& launch) {
+  const std::string path = folder_.record(launch.attempt);
+  const AttemptRecord record = TRY(AttemptRecord::create(path, TRY(hooks_.plan(launch))));
+  children_[TRY(os::spawn_detached({supervisor_program_, path}, record.fd()))] = launch.attempt;
+  entries_.at(launch.attempt).seen_supervised = true;
+  return {};
+}
+
+void Attempts::stop(const AttemptId& id, Duration grace) {
+  const auto [entry, is_new] = entries_.try_emplace(id, Entry{{id}});
+  if (is_new) return conclude(id, Ending::stopped, std::nullopt);
+  if (entry->second.report.end) return hooks_.report(entry->second.report);
+
+  const Status asked = [&]() -> Status {
+    const AttemptRecord record = TRY(AttemptRecord::open(folder_.record(id), O_RDWR));
+    // We write and then read the claim; the supervisor claims and then reads. One sees the other.
+    TRY(record.write_stop(grace));
+    const Progress progress = TRY(record.progress());
+    if (progress.supervisor && record.supervised()) kill(*progress.supervisor, stop_signal);
+    return {};
+  }();
+  if (!asked) os::log("cannot stop attempt {}: {}", id, asked.error());
+}
+
+bool Attempts::forget(const AttemptId& id) {
+  const auto entry = entries_.find(id);
+  if (entry == entries_.end()) return false;
+  // The server has given up on it. It stays in the reports for as long as it holds its cards.
+  if (!entry->second.report.end) stop(id, Duration{});
+  entry->second.forgotten = entry->second.report.end.has_value();
+  return entry->second.forgotten;
+}
+
+void Attempts::remove(const AttemptId& id) {
+  unlink(folder_.record(id).c_str());
+  unlink(folder_.log(id).c_str());
+  entries_.erase(id);
+}
+
+void Attempts::refresh(const AttemptId& id) {
+  const auto found = entries_.find(id);
+  if (found == entries_.end() || found->second.report.end) return;
+  Entry& entry = found->second;
+  const auto progress = follow(entry);
+  if (!progress && progress.error().fault == Fault::not_found) {
+    return conclude(id, Ending::vanished, "its record was deleted from the node");
+  }
+  if (!progress) return os::log("cannot follow attempt {}: {}", id, progress.error());
+
+  const AttemptReport report = {id, progress->started, progress->end};
+  if (std::exchange(entry.report, report) != report) hooks_.report(report);
+}
+
+Result<Progress> Attempts::follow(Entry& entry) {
+  const auto record = TRY(AttemptRecord::open(folder_.record(entry.report.attempt), O_RDONLY));
+  // In this order, so that a supervisor found to be gone has written all that it ever will.
+  const bool supervised = record.supervised();
+  Progress progress = TRY(record.progress());
+  entry.seen_supervised |= supervised;
+  if (!supervised && !progress.end) progress.end = settle(entry, record, progress);
+  return progress;
+}
+
+// The end of an attempt whose supervisor wrote none; nothing while its processes are still dying.
+std::optional<AttemptEnd> Attempts::settle(Entry& entry, const AttemptRecord& record,
+                                           const Progress& progress) {
+  const AttemptId& id = entry.report.attempt;
+  entry.clearing_since = entry.clearing_since.value_or(os::uptime());
+  const Duration clearing = os::uptime() - *entry.clearing_since;
+  const auto order = record.order();
+  if (order && !clear_leftovers(*order) && clearing < kill_patience) return std::nullopt;
+
+  AttemptEnd end = {.at = hooks_.server_time() - clearing,
+                    .how = Ending::vanished,
+                    .detail = "its supervisor was killed, or the node was restarted",
+                    .log_bytes = size_of(folder_.log(id))};
+  if (!progress.claimed) {
+    end.how = Ending::declined;
+    end.detail = "its supervisor ended before it could start the job";
+  }
+  if (progress.started) {
+    const Time last_sign = progress.last_alive.value_or(*progress.started);
+    end.at = entry.seen_supervised ? std::max(end.at, last_sign) : last_sign;
+  }
+  write_end(id, end);
+  return end;
+}
+
+// Ends an attempt that no supervisor will. Usually it has no record, and is known only in memory.
+void Attempts::conclude(const AttemptId& id, Ending how, std::optional<std::string> detail) {
+  AttemptReport& report = entries_.at(id).report;
+  report.end = AttemptEnd{.at = hooks_.server_time(), .how = how, .detail = std::move(detail)};
+  write_end(id, *report.end);
+  hooks_.report(report);
+}
+
+void Attempts::write_end(const AttemptId& id, const AttemptEnd& end) const {
+  const Status written =
+      AttemptRecord::open(folder_.record(id), O_RDWR).and_then([&](const AttemptRecord& record) {
+        return record.write_end(end);
+      });
+  if (written || written.error().fault == Fault::not_found) return;
+  os::log("cannot record the end of attempt {}: {}", id, written.error());
+}
+
+void Attempts::refresh_all() {
+  for (const auto& [id, entry] : entries_) refresh(id);
+}
+
+void Attempts::reap() {
+  std::erase_if(children_, [&](const auto& child) {
+    if (!os::has_ended(child.first)) return false;
+    refresh(child.second);
+    return true;
+  });
+}
+
+bool Attempts::unfinished(const AttemptId& id) const {
+  const auto entry = entries_.find(id);
+  return entry != entries_.end() && !entry->second.report.end;
+}
+
+std::vector<AttemptReport> Attempts::reports() const {
+  std::vector<AttemptReport> reports;
+  for (const auto& [id, entry] : entries_) {
+    if (!entry.forgotten) reports.push_back(entry.report);
+  }
+  return reports;
+}
+
+}  // namespace gpuyard::agent

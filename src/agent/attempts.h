@@ -1,0 +1,76 @@
+// The attempts on this node: starts their supervisors, follows their records, and settles those
+// whose supervisor has gone. The records are the truth, so a new agent carries on from them alone.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/data_folder.h"
+#include "agent/record/attempt_record.h"
+#include "model/launch.h"
+
+namespace gpuyard::agent {
+
+// For one thread, which it never keeps waiting on a job.
+class Attempts {
+ public:
+  struct Hooks {
+    // Adds the node's terms to a launch. An error declines it.
+    std::function<Result<Order>(const Launch&)> plan;
+    // An attempt has started or ended, or the server has asked about it again.
+    std::function<void(const AttemptReport&)> report;
+    std::function<Time()> server_time;
+  };
+
+  Attempts(DataFolder folder, std::string supervisor_program, Hooks hooks);
+
+  // Takes over what an earlier agent left. Call it first.
+  Status recover();
+
+  void start(const Launch& launch);
+  void stop(const AttemptId& id, Duration grace);
+  // The server has committed the end. True if the attempt now waits only for `remove`.
+  bool forget(const AttemptId& id);
+  void remove(const AttemptId& id);
+
+  // Reads a record that may have changed.
+  void refresh(const AttemptId& id);
+  // Reads every unfinished one, in case a change went unnoticed.
+  void refresh_all();
+  // For when a child of this process has ended.
+  void reap();
+
+  bool unfinished(const AttemptId& id) const;
+  // Of every attempt that the server has not said to forget.
+  std::vector<AttemptReport> reports() const;
+
+ private:
+  struct Entry {
+    AttemptReport report;
+    bool forgotten = false;
+    bool seen_supervised = false;            // by this agent, which then knows when that ceased
+    std::optional<Duration> clearing_since;  // what its dead supervisor left behind
+  };
+
+  Status adopt(const AttemptId& id);
+  void launch(const Launch& launch);
+  Status spawn_supervisor(const Launch& launch);
+  Result<Progress> follow(Entry& entry);
+  std::optional<AttemptEnd> settle(Entry& entry, const AttemptRecord& record,
+                                   const Progress& progress);
+  void conclude(const AttemptId& id, Ending how, std::optional<std::string> detail);
+  void write_end(const AttemptId& id, const AttemptEnd& end) const;
+
+  DataFolder folder_;
+  std::string supervisor_program_;
+  Hooks hooks_;
+  std::map<AttemptId, Entry> entries_;
+  std::map<pid_t, AttemptId> children_;
+};
+
+}  // namespace gpuyard::agent

@@ -1,0 +1,43 @@
+// What this machine has to offer, and the terms on which it runs an attempt.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/data_folder.h"
+#include "agent/machine/card_watch.h"
+#include "agent/record/order.h"
+#include "agent/settings.h"
+#include "model/node.h"
+
+namespace gpuyard::agent {
+
+// Fills in which cards the order's launch sees and which it is denied. Fails if one is not there.
+Status assign_cards(const Cards& cards, Order& order);
+
+class Machine {
+ public:
+  // Prepares the cgroups and looks for cards, which may take seconds.
+  explicit Machine(Settings settings);
+
+  Inventory inventory() const;
+  std::optional<std::string> problem() const;
+
+  // Fails if the node cannot take the launch now.
+  Result<Order> plan(const Launch& launch, Duration clock_offset) const;
+  // Shows the reason as the node's problem for a while, so that the job goes elsewhere.
+  void note_declined(const std::string& reason);
+
+ private:
+  Cards cards() const;
+  std::optional<std::string> disk_problem() const;
+
+  Settings settings_;
+  CgroupFolders cgroup_home_;
+  Inventory fixed_;                 // all but the cards and what depends on them
+  std::optional<CardWatch> watch_;  // unless simulated
+  std::string declined_;
+  Duration declined_until_{};
+};
+
+}  // namespace gpuyard::agent

@@ -1,0 +1,60 @@
+// The file through which the agent and one supervisor talk, and which outlasts both.
+//
+// It opens with fixed slots, followed by the order. The slots are written in full when the file is
+// made, so filling one needs no new space on the disk. Each lies in sectors of its own, holds JSON
+// padded with zeros, and reads as empty while half written.
+//
+// The file is locked before it gets its name, and the supervisor inherits the lock. So an attempt
+// has a supervisor, or is about to, exactly as long as the file is locked.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include "agent/record/order.h"
+#include "os/file.h"
+
+namespace gpuyard::agent {
+
+// Times are on the server's clock.
+struct Progress {
+  bool claimed = false;  // a supervisor may have started the job, so no other ever will
+  std::optional<pid_t> supervisor;
+  std::optional<Time> started;
+  std::optional<Time> last_alive;
+  std::optional<Duration> stop;  // the grace, once the agent has asked for a stop
+  std::optional<AttemptEnd> end;
+};
+
+class AttemptRecord {
+ public:
+  // Locked, and in the place of any earlier one. It is the claim that makes it durable.
+  static Result<AttemptRecord> create(const std::string& path, const Order& order);
+  static Result<AttemptRecord> open(const std::string& path, int flags);
+  AttemptRecord(os::Fd file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}
+
+  int fd() const { return file_.get(); }
+  // Whether another opening of the file holds the lock. Once false, it stays so.
+  bool supervised() const;
+
+  Result<Order> order() const;
+  Result<Progress> progress() const;
+
+  // On the disk when it returns. Fault::conflict if it has been claimed before.
+  Status claim() const;
+  Status write_started(Time at) const;
+  Status write_alive(Time at) const;
+  Status write_stop(Duration grace) const;
+  // Others can read it at once; it is on the disk when this returns. A long detail is cut short.
+  Status write_end(AttemptEnd end) const;
+
+ private:
+  Status sync() const;
+
+  os::Fd file_;
+  std::string path_;
+};
+
+}  // namespace gpuyard::agent

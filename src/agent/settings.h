@@ -1,0 +1,27 @@
+// How this machine's owner has configured its agent. Nothing here comes from the server.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/units.h"
+#include "model/node.h"
+#include "net/http.h"
+
+namespace gpuyard::agent {
+
+struct Settings {
+  std::string data;  // absolute
+  std::optional<net::Address> server;
+  std::optional<std::string> token;
+  std::string name;
+  AccountRule accounts;
+  std::optional<Inventory> simulated;
+  Bytes log_limit = mib(256);
+  int max_processes = 16384;
+  // Above the ranges that distributions give to containers, and below 2^31, which trips old tools.
+  std::int64_t uid_base = 1'900'000'000;
+};
+
+}  // namespace gpuyard::agent

@@ -1,0 +1,244 @@
+#include "agent/supervisor/supervisor.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <thread>
+
+#include "agent/supervisor/job_process.h"
+#include "agent/supervisor/log_writer.h"
+#include "os/events.h"
+#include "os/process_tree.h"
+#include "os/system.h"
+
+namespace gpuyard::agent {
+namespace {
+
+using protocol::Stream;
+
+constexpr Duration never = Duration::max();
+constexpr Duration sign_of_life_interval = 10s;
+// For what the first process leaves behind, such as a `tee` with its last lines.
+constexpr Duration straggler_grace = 200ms;
+constexpr Duration kill_interval = 20ms;
+
+class Supervisor {
+ public:
+  Supervisor(const AttemptRecord& record, const Order& order, const os::SignalQueue& signals)
+      : record_(record),
+        order_(order),
+        signals_(signals),
+        cgroup_(cgroup_of(order)),
+        log_(order.log_path, order.log_limit) {}
+
+  AttemptEnd run() {
+    std::optional<AttemptEnd> end = start();
+    if (!end) {
+      watch();
+      end = outcome();
+    }
+    end->at = server_time();
+    drain(job_.out, Stream::out);
+    drain(job_.err, Stream::err);
+    end->log_bytes = log_.finish();
+    remove_cgroup();
+    return *end;
+  }
+
+ private:
+  // Counted on from one reading, so that setting the machine's clock changes no bill.
+  Time server_time() const { return booted_ + os::uptime(); }
+
+  // Returns the end of an attempt that gets no process.
+  std::optional<AttemptEnd> start() {
+    const auto refusal = [](Ending how, const Error& why) {
+      return AttemptEnd{.how = how, .detail = why.message};
+    };
+    const auto account = account_for(order_);
+    if (!account) return refusal(Ending::unrunnable, account.error());
+    const Status confined = cgroup_.create({.memory = order_.launch.memory,
+                                            .cpus = order_.launch.cpus,
+                                            .processes = order_.max_processes,
+                                            .denied = order_.denied});
+    if (!confined) return refusal(Ending::declined, confined.error());
+    if (stop_order()) return AttemptEnd{.how = Ending::stopped};
+
+    started_ = server_time();
+    if (order_.launch.time_limit) time_limit_at_ = os::uptime() + *order_.launch.time_limit;
+    auto job = start_job(order_, *account, cgroup_);
+    if (!job) return refusal(Ending::declined, job.error());
+    job_ = std::move(*job);
+    return std::nullopt;
+  }
+
+  // Until no process is left. As the subreaper we have a child for as long as the job has any.
+  void watch() {
+    while (has_children_ && os::uptime() < give_up_at_) {
+      const Duration next = std::min({time_limit_at_, kill_at_, sign_of_life_at_});
+      for (const int fd :
+           os::wait_readable({job_.verdict.get(), job_.out.get(), job_.err.get(), signals_.fd()},
+                             next - os::uptime())) {
+        if (fd == job_.verdict.get()) on_verdict();
+        if (fd == job_.out.get()) copy_output(job_.out, Stream::out);
+        if (fd == job_.err.get()) copy_output(job_.err, Stream::err);
+        if (fd == signals_.fd()) on_signals();
+      }
+      if (has_children_) on_time(os::uptime());
+    }
+    if (job_.verdict) on_verdict();
+  }
+
+  void on_verdict() {
+    failure_ = read_verdict(job_.verdict);
+    job_.verdict = {};
+    if (!failure_) (void)record_.write_started(started_);
+  }
+
+  void on_signals() {
+    const std::vector<int> signals = signals_.take();
+    reap();
+    if (std::ranges::count(signals, stop_signal) == 0) return;
+    if (const auto grace = stop_order()) terminate(Ending::stopped, *grace);
+  }
+
+  void on_time(Duration now) {
+    if (now >= time_limit_at_) {
+      time_limit_at_ = never;
+      terminate(Ending::timed_out, order_.launch.grace);
+    }
+    if (now >= kill_at_) {
+      cgroup_.kill();
+      signal_all({SIGKILL});
+      give_up_at_ = std::min(give_up_at_, now + kill_patience);
+      kill_at_ = now + kill_interval;
+    }
+    if (now >= sign_of_life_at_) {
+      (void)record_.write_alive(server_time());
+      log_.retry();
+      sign_of_life_at_ = now + sign_of_life_interval;
+    }
+  }
+
+  void reap() {
+    int status = 0;
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+      if (pid != job_.pid || exit_code_) continue;
+      exit_code_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+      // During a stop the others keep their grace: a shell dies at once, while its child saves.
+      if (!cause_) kill_at_ = os::uptime() + straggler_grace;
+      cause_ = cause_.value_or(Ending::exited);
+    }
+    has_children_ = pid == 0 || errno != ECHILD;
+  }
+
+  std::optional<Duration> stop_order() const {
+    return record_.progress().value_or(Progress{}).stop;
+  }
+
+  // The first cause stands. A later one can only shorten the grace.
+  void terminate(Ending cause, Duration grace) {
+    if (!cause_) signal_all({SIGTERM, SIGCONT});
+    cause_ = cause_.value_or(cause);
+    kill_at_ = std::min(kill_at_, os::uptime() + grace);
+  }
+
+  static void signal_all(std::initializer_list<int> signals) {
+    for (const pid_t pid : os::descendants_of({getpid()})) {
+      for (const int signal : signals) kill(pid, signal);
+    }
+  }
+
+  // False once the pipe is empty.
+  bool copy_output(os::Fd& pipe, Stream stream) {
+    std::array<char, 64 << 10> buffer;
+    const ssize_t size = read(pipe.get(), buffer.data(), buffer.size());
+    if (size > 0) log_.write(stream, std::string_view(buffer.data(), size));
+    if (size == 0) pipe = {};
+    return size > 0;
+  }
+
+  // Bounded, since the job may have handed the pipe to a process that is not its own.
+  void drain(os::Fd& pipe, Stream stream) {
+    for (int reads = 0; pipe && reads < 256; ++reads) {
+      if (!copy_output(pipe, stream)) return;
+    }
+  }
+
+  AttemptEnd outcome() const {
+    if (failure_) return *failure_;
+    AttemptEnd end = {.how = cause_.value_or(Ending::exited), .exit_code = exit_code_};
+    if (end.how == Ending::exited && exit_code_ != 0 && cgroup_.ran_out_of_memory()) {
+      end.how = Ending::out_of_memory;
+      end.detail = text("it needed more than its {} of memory; ask for more with --memory",
+                        order_.launch.memory);
+    }
+    if (has_children_) {
+      end.detail = text("some of its processes outlived SIGKILL by {}, and may still hold cards",
+                        duration_text(kill_patience));
+    }
+    return end;
+  }
+
+  // The kernel can count a process for a moment after it has been reaped.
+  void remove_cgroup() const {
+    for (Duration pause = 1ms; !cgroup_.remove() && pause < 1s; pause *= 2) {
+      cgroup_.kill();
+      std::this_thread::sleep_for(pause);
+    }
+  }
+
+  const AttemptRecord& record_;
+  const Order& order_;
+  const os::SignalQueue& signals_;
+  const Time booted_ = os::now() + Duration(order_.clock_offset_ms) - os::uptime();
+  Cgroup cgroup_;
+  LogWriter log_;
+
+  JobProcess job_;
+  Time started_;
+  bool has_children_ = true;
+  std::optional<AttemptEnd> failure_;  // if the program never began
+  std::optional<Ending> cause_;
+  std::optional<int> exit_code_;
+
+  // In terms of os::uptime.
+  Duration time_limit_at_ = never;
+  Duration kill_at_ = never;
+  Duration give_up_at_ = never;
+  Duration sign_of_life_at_ = os::uptime() + sign_of_life_interval;
+};
+
+// The slot's space is reserved, but a file system that copies on write may need some all the same.
+Status record_end(const AttemptRecord& record, const AttemptEnd& end) {
+  Status written = record.write_end(end);
+  for (Duration waited{}; !written && waited < 1h; waited += 1s) {
+    std::this_thread::sleep_for(1s);
+    written = record.write_end(end);
+  }
+  return written;
+}
+
+}  // namespace
+
+Status supervise(const AttemptRecord& record) {
+  // Only the record can end an attempt, so a signal meant for every gpuyard program does no harm.
+  const os::SignalQueue signals = TRY(
+      os::SignalQueue::create({SIGCHLD, stop_signal, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ}));
+  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return os::errno_failure("adopt", "orphans");
+  const Order order = TRY(record.order());
+
+  if (Status claimed = record.claim(); !claimed) {
+    if (claimed.error().fault == Fault::conflict) return claimed;
+    return record.write_end({.at = os::now() + Duration(order.clock_offset_ms),
+                             .how = Ending::declined,
+                             .detail = claimed.error().message});
+  }
+  return record_end(record, Supervisor(record, order, signals).run());
+}
+
+}  // namespace gpuyard::agent

@@ -1,0 +1,325 @@
+// The real agent program against a stand-in server.
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+#include <random>
+
+#include "agent/stand_in_server.h"
+#include "agent/support.h"
+#include "os/spawn.h"
+
+namespace gpuyard::agent {
+namespace {
+
+using State = StandInServer::State;
+using Words = std::vector<std::string>;
+
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+class TheAgent : public testing::Test {
+ protected:
+  void TearDown() override {
+    if (pid != 0) end_agent(SIGKILL);
+  }
+
+  Words joining() const { return {"--join", server.url(), "--token", server.token()}; }
+
+  void start_agent(const Words& flags) {
+    const auto log = os::open_file(work / "stderr", O_WRONLY | O_CREAT | O_APPEND);
+    const Words shell = {"/bin/sh", "-c", "exec \"$@\" 2>&3 3>&-", "sh"};
+    const Words command = {program, "agent", "--data", folder.root, "--name", "n", "--allow-root"};
+    pid = os::spawn_detached(shell + wrapper + command + flags, log->get()).value();
+  }
+  void connect_agent(const Words& flags) {
+    const int before = server.state().hellos;
+    start_agent(flags);
+    ASSERT_TRUE(sees([&](State& state) { return state.hellos > before; })) << work.read("stderr");
+  }
+  int exit_status() {
+    int status = 0;
+    if (!eventually([&] { return waitpid(pid, &status, WNOHANG) == pid; })) return -1;
+    pid = 0;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  }
+  int end_agent(int signal) {
+    kill(pid, signal);
+    return exit_status();
+  }
+
+  bool sees(const std::function<bool(State&)>& condition) {
+    return eventually([&] { return server.with(condition); });
+  }
+  bool says(std::string_view words) const {
+    return eventually([&] { return work.read("stderr").find(words) != std::string::npos; });
+  }
+  bool has_cleaned_up() const {
+    return eventually([&] {
+      return os::list_folder(folder.records())->empty() && os::list_folder(folder.logs())->empty();
+    });
+  }
+
+  Launch job(const std::string& script) { return shell_job(++jobs, script, work.path); }
+  AttemptEnd end_of(const AttemptId& id) {
+    EXPECT_TRUE(sees([&](State& state) { return state.reports[id].end.has_value(); }));
+    return server.state().reports[id].end.value_or(AttemptEnd{.how = Ending::vanished});
+  }
+  AttemptEnd run(const Launch& launch) {
+    server.start(launch);
+    return end_of(launch.attempt);
+  }
+  std::string output_of(const Launch& launch) {
+    const AttemptEnd end = run(launch);
+    EXPECT_TRUE(has_cleaned_up());
+    const std::string log = server.state().logs[launch.attempt];
+    EXPECT_EQ(end.log_bytes, log.size());
+    return Output(log).out;
+  }
+
+  // The programs are copied, since the build may lie where other accounts cannot go.
+  void run_as_nobody() {
+    for (const std::string& source : {agent_program, supervisor_program}) {
+      std::filesystem::copy(source, work.path);
+    }
+    program = work / "gpuyard-agent";
+    wrapper = {"setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups"};
+  }
+
+  Scratch work;
+  DataFolder folder = {work / "node"};
+  StandInServer server;
+  std::string program = agent_program;
+  Words wrapper;
+  pid_t pid = 0;
+  int jobs = 0;
+};
+
+TEST_F(TheAgent, JoinsOffersItsMachineAndRunsAJob) {
+  connect_agent(joining());
+  const Inventory inventory = server.state().inventory;
+  EXPECT_GT(inventory.cpus, Cpus{});
+  EXPECT_GT(inventory.memory, Bytes{});
+  EXPECT_EQ(inventory.problem, std::nullopt);
+  EXPECT_EQ(inventory.enforced.user, geteuid() == 0);
+  EXPECT_EQ(output_of(job("echo hello")), "hello\n");
+  EXPECT_EQ(std::filesystem::status(folder.root).permissions(), std::filesystem::perms::owner_all);
+  EXPECT_EQ(end_agent(SIGTERM), 0);
+}
+
+TEST_F(TheAgent, NeedsNoFlagsOnceItHasJoined) {
+  start_agent({});
+  EXPECT_EQ(exit_status(), 2);
+  EXPECT_TRUE(says("give --join URL and --token"));
+  connect_agent(joining());
+  end_agent(SIGKILL);
+  connect_agent({});
+  EXPECT_EQ(server.state().joined_keys.size(), 1);
+}
+
+TEST_F(TheAgent, KeepsItsTokenFromJobs) {
+  wrapper = {"env", "GPUYARD_JOIN_TOKEN=" + server.token()};
+  connect_agent(joining());
+  const std::string seen =
+      output_of(job(text("env; cat /proc/$PPID/environ /proc/{0}/cmdline /proc/{0}/environ", pid)));
+  EXPECT_THAT(seen, HasSubstr("--token"));
+  EXPECT_THAT(seen, Not(HasSubstr(server.token())));
+}
+
+TEST_F(TheAgent, ExitsWithTheServersMessageWhenItsTokenIsRefused) {
+  start_agent({"--join", server.url(), "--token", server.token(std::string(32, 'f'))});
+  EXPECT_EQ(exit_status(), 1);
+  EXPECT_TRUE(says("the join token has expired"));
+}
+
+TEST_F(TheAgent, RefusesAServerThatItsTokenDoesNotPin) {
+  start_agent({"--join", server.url(), "--token", StandInServer().token()});
+  EXPECT_EQ(exit_status(), 1);
+  EXPECT_EQ(server.state().joined_keys.size(), 0);
+}
+
+TEST_F(TheAgent, WhenRemovedExitsWithAdviceOrJoinsAgainWithTheSameKey) {
+  connect_agent(joining());
+  end_agent(SIGTERM);
+  server.with([](State& state) { state.node_removed = true; });
+  start_agent({});
+  EXPECT_EQ(exit_status(), 1);
+  EXPECT_TRUE(says("no such node. If the node was removed"));
+
+  connect_agent(joining());
+  const Words keys = server.state().joined_keys;
+  EXPECT_THAT(keys, testing::ElementsAre(keys.at(0), keys.at(0)));
+}
+
+TEST_F(TheAgent, WhoseCertificateHasExpiredJoinsAgainIfItHasAToken) {
+  server.with([](State& state) { state.certificate_lifetime = 2s; });
+  connect_agent(joining());
+  end_agent(SIGKILL);
+  server.with([](State& state) { state.certificate_lifetime = 24h; });
+  const Time expired = os::now() + 3s;
+  ASSERT_TRUE(eventually([&] { return os::now() > expired; }));
+  start_agent({});
+  EXPECT_EQ(exit_status(), 1);
+  connect_agent(joining());
+  EXPECT_EQ(server.state().joined_keys.size(), 2);
+}
+
+TEST_F(TheAgent, RenewsItsCertificateAndCarriesOnWithTheNewOne) {
+  server.with([](State& state) { state.certificate_lifetime = 4s; });
+  connect_agent(joining());
+  EXPECT_EQ(output_of(job("echo before")), "before\n");
+  EXPECT_TRUE(sees([](State& state) { return state.renewals >= 2 && state.hellos >= 3; }));
+  EXPECT_EQ(output_of(job("echo after")), "after\n");
+}
+
+TEST_F(TheAgent, WaitsForAServerThatIsNotUpYet) {
+  server.shut_down();
+  start_agent(joining());
+  EXPECT_TRUE(says("trying again"));
+  server.listen();
+  EXPECT_EQ(output_of(job("echo hello")), "hello\n");
+}
+
+TEST_F(TheAgent, RefusesAFolderThatAnotherAgentUses) {
+  const auto lock = folder.occupy();
+  start_agent(joining());
+  EXPECT_EQ(exit_status(), 1);
+  EXPECT_TRUE(says("another agent is using"));
+}
+
+TEST_F(TheAgent, ShipsALogWhileItGrowsAndResumesAfterACrash) {
+  connect_agent(joining());
+  const Launch launch = job("echo early; " + until_released + "; head -c 3000000 /dev/zero");
+  server.start(launch);
+  EXPECT_TRUE(
+      sees([&](State& state) { return Output(state.logs[launch.attempt]).out == "early\n"; }));
+  end_agent(SIGKILL);
+  work.write("go", "");
+  connect_agent({});
+  end_of(launch.attempt);
+  EXPECT_TRUE(has_cleaned_up());
+  EXPECT_TRUE(Output(server.state().logs[launch.attempt]).out ==
+              "early\n" + std::string(3000000, '\0'));
+}
+
+TEST_F(TheAgent, KeepsALogUntilTheServerHasRoomForIt) {
+  server.with([](State& state) { state.log_status = 507; });
+  connect_agent(joining());
+  run(job("echo hello"));
+  EXPECT_TRUE(sees([](State& state) { return state.uploads >= 4; }));
+  server.with([](State& state) { state.log_status = 200; });
+  EXPECT_TRUE(has_cleaned_up());
+  EXPECT_EQ(Output(server.state().logs[attempt_id(1)]).out, "hello\n");
+}
+
+TEST_F(TheAgent, UploadsNoEmptyLogAndDropsAnUnwantedOne) {
+  server.with([](State& state) { state.log_status = 404; });
+  connect_agent(joining());
+  EXPECT_EQ(output_of(job("true")), "");
+  EXPECT_EQ(server.state().uploads, 0);
+  run(job("echo hello"));
+  EXPECT_TRUE(has_cleaned_up());
+}
+
+TEST_F(TheAgent, StopsAJobThatAnEarlierAgentStarted) {
+  connect_agent(joining());
+  server.start(job(until_released));
+  EXPECT_TRUE(sees([](State& state) { return state.reports[attempt_id(1)].started.has_value(); }));
+  end_agent(SIGTERM);
+  connect_agent({});
+  server.stop(attempt_id(1));
+  EXPECT_EQ(end_of(attempt_id(1)).how, Ending::stopped);
+}
+
+TEST_F(TheAgent, ReportsTimesOnTheServersClock) {
+  server.with([](State& state) { state.clock_ahead = 30min; });
+  connect_agent(joining());
+  const AttemptEnd end = run(job("true"));
+  EXPECT_GT(server.state().reports[attempt_id(1)].started, os::now() + 25min);
+  EXPECT_LT(end.at, os::now() + 31min);
+}
+
+TEST_F(TheAgent, OffersSimulatedCardsAndDeclinesOneThatItLacks) {
+  work.write("pool.yaml", "{kind: Node, name: n, gpus: 'T4:2', cpus: 48, memory: 300G}");
+  connect_agent(joining() + Words{"--simulate", work / "pool.yaml"});
+  const Inventory inventory = server.state().inventory;
+  ASSERT_EQ(inventory.devices.size(), 2);
+  EXPECT_TRUE(inventory.simulated && inventory.devices[1].simulated);
+  EXPECT_FALSE(inventory.enforced.devices);
+  EXPECT_EQ(inventory.cpus, whole_cpus(48));
+
+  Launch launch = job("echo $CUDA_VISIBLE_DEVICES");
+  launch.devices = {inventory.devices[1].uuid};
+  EXPECT_EQ(output_of(launch), inventory.devices[1].uuid + "\n");
+
+  launch = job("true");
+  launch.devices = {"GPU-gone"};
+  EXPECT_EQ(run(launch).how, Ending::declined);
+  EXPECT_EQ(server.state().inventory.problem, "card GPU-gone is no longer on this node");
+  EXPECT_TRUE(sees([](State& state) { return !state.inventory.problem; }));
+}
+
+TEST_F(TheAgent, FindsCardsThroughAStandInForNvmlWithoutLoadingItItself) {
+  wrapper = {"env", "LD_LIBRARY_PATH=" GPUYARD_STAND_INS};
+  connect_agent(joining());
+  const std::vector<Device> cards = server.state().inventory.devices;
+  ASSERT_EQ(cards.size(), 2);
+  EXPECT_EQ(cards[0].total_mib, 46068);
+  EXPECT_THAT(os::read_file(text("/proc/{}/maps", pid)).value(), Not(HasSubstr("nvidia-ml")));
+
+  Launch launch = job("echo $CUDA_VISIBLE_DEVICES");
+  launch.devices = {cards[1].uuid};
+  EXPECT_EQ(output_of(launch), "GPU-stand-in-1\n");
+  EXPECT_EQ(output_of(job("echo \"[${CUDA_VISIBLE_DEVICES-unset}]\"")), "[]\n");
+}
+
+TEST_F(TheAgent, WithoutRootServesOnlyItsOwnerUnlessTold) {
+  REQUIRE_ROOT();
+  run_as_nobody();
+  connect_agent(joining());
+  EXPECT_EQ(server.state().inventory.accounts, AccountRule{.only = "nobody"});
+  EXPECT_EQ(server.state().inventory.enforced, Enforcement{});
+  EXPECT_THAT(run(job("true")).detail.value_or(""), HasSubstr("--allow-any-user"));
+  Launch owners = job("id -un");
+  owners.unix_account = "nobody";
+  EXPECT_EQ(output_of(owners), "nobody\n");
+
+  end_agent(SIGTERM);
+  connect_agent({"--allow-any-user"});
+  EXPECT_EQ(output_of(job("id -un")), "nobody\n");
+}
+
+TEST_F(TheAgent, RunsEveryJobOnceThoughKilledAtRandom) {
+  constexpr int kills = 50;
+  constexpr int jobs_between_kills = 10;
+  const unsigned seed = std::random_device()();
+  SCOPED_TRACE(text("seed {}", seed));
+  std::mt19937 random(seed);
+  for (int round = 0; round < kills; ++round) {
+    connect_agent(joining());
+    for (int i = 0; i < jobs_between_kills; ++i) {
+      server.start(job(text("echo {0} >> tally; echo {0}; exit {1}", jobs + 1, (jobs + 1) % 100)));
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 30000));
+    end_agent(SIGKILL);
+  }
+  connect_agent(joining());
+  ASSERT_TRUE(sees([](State& state) { return state.wanted.empty(); }));
+  EXPECT_TRUE(has_cleaned_up());
+
+  State state = server.state();
+  const std::string tally = work.read("tally");
+  const auto lines = split(trimmed(tally), '\n');
+  EXPECT_EQ(lines.size(), jobs);
+  EXPECT_EQ(std::set(lines.begin(), lines.end()).size(), jobs);
+  EXPECT_TRUE(state.contradicted.empty());
+  for (int number = 1; number <= jobs; ++number) {
+    EXPECT_EQ(state.reports[attempt_id(number)].end->exit_code, number % 100);
+    EXPECT_EQ(Output(state.logs[attempt_id(number)]).out, text("{}\n", number));
+  }
+}
+
+}  // namespace
+}  // namespace gpuyard::agent
