@@ -1,5 +1,7 @@
 #include "net/connection.h"
 
+#include <sys/socket.h>
+
 #include "base/text.h"
 #include "net/message_text.h"
 #include "os/system.h"
@@ -39,7 +41,7 @@ void Connection::start() {
     if (phase_ == Phase::closed) return;
     if (!error) return on_handshake();
     phase_ = Phase::lingering;  // so that the alert is read; the handshake's deadline still runs
-    stream_->next_layer().shutdown(Socket::shutdown_send, error);
+    ::shutdown(stream_->next_layer().native_handle(), SHUT_WR);
     discard_input();
   });
 }
@@ -182,9 +184,9 @@ void Connection::linger() {
   parser_.reset();
   expire_at(Clock::now() + longest_linger);
   SSL_set_shutdown(stream_->native_handle(), SSL_RECEIVED_SHUTDOWN);  // do not wait for theirs
-  stream_->async_shutdown([this, self = shared_from_this()](ErrorCode error) {
+  stream_->async_shutdown([this, self = shared_from_this()](ErrorCode) {
     if (phase_ == Phase::closed) return;
-    stream_->next_layer().shutdown(Socket::shutdown_send, error);
+    ::shutdown(stream_->next_layer().native_handle(), SHUT_WR);
     discard_input();
   });
 }
@@ -206,8 +208,7 @@ void Connection::close() {
   count_body(0);
   deadline_.cancel();
   stall_.cancel();
-  ErrorCode ignored;
-  if (stream_) stream_->next_layer().close(ignored);
+  if (stream_) hang_up(stream_->next_layer());
   if (const auto on_gone = std::exchange(on_gone_, nullptr)) on_gone();
 }
 

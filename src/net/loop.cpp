@@ -4,8 +4,14 @@
 #include <boost/asio/post.hpp>
 #include <csignal>
 #include <future>
+#include <tuple>
 
 namespace gpuyard::net {
+
+void hang_up(Socket& socket) {
+  ErrorCode error;
+  std::ignore = socket.close(error);
+}
 
 Result<std::shared_ptr<Loop>> Loop::start() {
   try {
@@ -78,8 +84,9 @@ Result<Socket> Loop::adopt(os::Fd socket) {
   Socket adopted(executor());
   ErrorCode error;
   // The family matters only to calls that we do not make.
-  adopted.assign(asio::ip::tcp::v6(), socket.get(), error);
-  if (error) return fail(Fault::unreachable, "cannot watch a socket: {}", error.message());
+  if (adopted.assign(asio::ip::tcp::v6(), socket.get(), error)) {
+    return fail(Fault::unreachable, "cannot watch a socket: {}", error.message());
+  }
   std::construct_at(&socket);  // forgets the descriptor, which Asio now owns
   return adopted;
 }

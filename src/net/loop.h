@@ -31,6 +31,9 @@ using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 using TlsStream = asio::ssl::stream<Socket>;
 using Timer = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor>;
 
+// Closes the socket, which fails its unfinished operations.
+void hang_up(Socket& socket);
+
 // Whatever a loop keeps alive. It is used, and destroyed, only on that loop's thread.
 class Resident {
  public:

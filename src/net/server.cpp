@@ -37,10 +37,7 @@ class Listener final : public Resident, public std::enable_shared_from_this<List
     socket_.async_wait(Socket::wait_read, again);
   }
 
-  void on_loop_stopping() override {
-    ErrorCode ignored;
-    socket_.close(ignored);
-  }
+  void on_loop_stopping() override { hang_up(socket_); }
 
  private:
   Socket socket_;
@@ -118,7 +115,7 @@ class TlsServer final : public Server {
 
 }  // namespace
 
-Result<std::unique_ptr<Server>> Server::start(ServerOptions options, Handler handler) {
+Result<std::unique_ptr<Server>> Server::start(const ServerOptions& options, Handler handler) {
   auto server = std::make_unique<TlsServer>(options, std::move(handler));
   TRY(server->replace_identities(options.own, options.outside));
   TRY(server->listen(options.listen));

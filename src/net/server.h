@@ -63,7 +63,7 @@ class Server {
   using Handler = std::function<void(Request, std::shared_ptr<Reply>)>;
 
   // Listens on return. A port in use is Fault::conflict.
-  static Result<std::unique_ptr<Server>> start(ServerOptions options, Handler handler);
+  static Result<std::unique_ptr<Server>> start(const ServerOptions& options, Handler handler);
 
   // Closes every connection and joins its threads; no callback is made afterwards.
   virtual ~Server() = default;

@@ -59,8 +59,8 @@ class WebSocket final : public Resident, public std::enable_shared_from_this<Web
   void connect(const ClientOptions& options, const std::string& path,
                std::function<void(Status)> done) {
     loop_->admit(shared_from_this());
-    after(options.timeout, [this] { hang_up(); });
-    const auto conclude = [this, done](Status status) {
+    after(options.timeout, [this] { hang_up(tcp()); });
+    const auto conclude = [this, done](const Status& status) {
       if (!status) {
         events_ = {};
         end("");
@@ -117,7 +117,7 @@ class WebSocket final : public Resident, public std::enable_shared_from_this<Web
     if (error.category() == asio::error::get_ssl_category()) {
       return tls_failure(transport_.stream->native_handle(), error.value(), server, fault);
     }
-    const bool timed_out = !transport_.stream->next_layer().is_open();
+    const bool timed_out = !tcp().is_open();
     return fail(fault, "cannot open a channel to {}: {}", to_url(server),
                 timed_out ? "it did not answer in time" : error.message());
   }
@@ -195,10 +195,7 @@ class WebSocket final : public Resident, public std::enable_shared_from_this<Web
     });
   }
 
-  void hang_up() {
-    ErrorCode ignored;
-    transport_.stream->next_layer().close(ignored);
-  }
+  Socket& tcp() { return transport_.stream->next_layer(); }
 
   void end(ErrorCode error) {
     if (closing_) return end("closed at this end");
@@ -212,7 +209,7 @@ class WebSocket final : public Resident, public std::enable_shared_from_this<Web
     const auto self = shared_from_this();
     loop_->dismiss(self);
     timer_.cancel();
-    hang_up();
+    hang_up(tcp());
     const ChannelEvents events = std::exchange(events_, {});
     if (events.on_close) events.on_close(std::move(why));
   }
