@@ -45,7 +45,8 @@ Result<std::int64_t> parse_decimal(std::string_view input, int decimals) {
   if (negative || rest.starts_with('+')) rest.remove_prefix(1);
   std::string digits(take(rest, rest.find('.')));
   std::string_view fraction = rest.substr(rest.empty() ? 0 : 1);
-  if (!all_digits(digits + std::string(fraction))) return invalid("{} is not a number", quoted(input));
+  if (!all_digits(digits + std::string(fraction)))
+    return invalid("{} is not a number", quoted(input));
 
   fraction = fraction.substr(0, fraction.find_last_not_of('0') + 1);
   if (std::ssize(fraction) > decimals) {
@@ -71,11 +72,14 @@ std::string decimal_text(std::int64_t scaled, int decimals, int decimals_at_leas
   return scaled < 0 ? "-" + out : out;
 }
 
+Status check_range(std::int64_t value, std::int64_t least, std::int64_t most) {
+  if (value >= least && value <= most) return {};
+  return invalid("{} is out of range; use {} to {}", value, least, most);
+}
+
 Result<std::int64_t> parse_integer(std::string_view input, std::int64_t least, std::int64_t most) {
   const std::int64_t value = TRY(parse_decimal(input, 0));
-  if (value < least || value > most) {
-    return invalid("{} is out of range; use {} to {}", value, least, most);
-  }
+  TRY(check_range(value, least, most));
   return value;
 }
 
@@ -110,7 +114,8 @@ Result<Duration> parse_duration(std::string_view input) {
     const auto part =
         unit == time_units.end() ? -1 : scale(number, unit->size, max_duration_ms - total);
     if (part < 0) {
-      return invalid("{} is not a duration up to 3650d; write 90s, 10m, 1h30m or 2d", quoted(input));
+      return invalid("{} is not a duration up to 3650d; write 90s, 10m, 1h30m or 2d",
+                     quoted(input));
     }
     total += part;
   } while (!rest.empty());
@@ -120,7 +125,7 @@ Result<Duration> parse_duration(std::string_view input) {
 Result<Cpus> parse_cpus(std::string_view input) {
   const Cpus cpus{TRY(parse_decimal(input, 3))};
   if (cpus < Cpus{} || cpus > whole_cpus(65536)) {
-    return invalid("{} is out of range; use 0.001 to 65536", quoted(input));
+    return invalid("{} is out of range; use 0 to 65536", quoted(input));
   }
   return cpus;
 }
@@ -159,7 +164,8 @@ std::string duration_text(Duration duration) {
 
 std::string rough_size(Bytes size) {
   for (const Unit& unit : size_units) {
-    if (size.count >= unit.size) return decimal_text(size.count * 10 / unit.size, 1).append(unit.name);
+    if (size.count >= unit.size)
+      return decimal_text(size.count * 10 / unit.size, 1).append(unit.name);
   }
   return "0M";
 }

@@ -30,7 +30,7 @@ struct Quantity {
 };
 
 using Bytes = Quantity<struct ByteUnit>;
-using Cpus = Quantity<struct MilliCpuUnit>;    // thousandths of a processor
+using Cpus = Quantity<struct MilliCpuUnit>;     // thousandths of a processor
 using Money = Quantity<struct MicroMoneyUnit>;  // millionths of the pool's currency
 
 using Duration = std::chrono::milliseconds;
@@ -60,6 +60,7 @@ constexpr Time from_unix_seconds(std::int64_t seconds) {
 Result<std::int64_t> parse_decimal(std::string_view input, int decimals);
 std::string decimal_text(std::int64_t scaled, int decimals, int decimals_at_least = 0);
 
+Status check_range(std::int64_t value, std::int64_t least, std::int64_t most);
 Result<std::int64_t> parse_integer(std::string_view input, std::int64_t least, std::int64_t most);
 Result<Bytes> parse_size(std::string_view input);         // 512M, 20GB, 1.5 TiB; at most 1024T
 Result<Duration> parse_duration(std::string_view input);  // 90s, 1h30m, 2d; at most 3650d

@@ -23,16 +23,16 @@ struct Value {
   std::string scalar;
   std::vector<Value> items;  // of a list or a map, in the order written
 
-  static Value of(std::string scalar) { return {.kind = Kind::scalar, .scalar = std::move(scalar)}; }
+  static Value of(std::string scalar) {
+    return {.kind = Kind::scalar, .scalar = std::move(scalar)};
+  }
 
   const Value* find(std::string_view name) const;
   // Makes this a map, and gives its member of that name, added if need be.
   Value& member(std::string_view name);
+  void set(std::string_view name, Value item);
   // Makes this a list.
   void append(Value item);
 };
-
-// The line of what a path such as "prices.A100" or "after[1]" names, or of its nearest ancestor.
-int line_of(const Value& root, std::string_view path);
 
 }  // namespace gpuyard::codec

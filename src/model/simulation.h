@@ -54,4 +54,7 @@ struct Event {
   std::optional<std::string> cancel;
 };
 
+Status check(const NodeSpec& spec);
+Status check(const Event& event);
+
 }  // namespace gpuyard

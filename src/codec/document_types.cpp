@@ -1,0 +1,248 @@
+#include "codec/document_types.h"
+
+#include "base/text.h"
+#include "codec/json.h"
+
+namespace gpuyard::codec {
+
+const Record& describe(Tag<Pool> /*unused*/) {
+  static const Record type(
+      "Pool",
+      {
+          field<&Pool::currency>("currency", "of every price and cost"),
+          field<&Pool::grace>("grace", "from SIGTERM to SIGKILL"),
+          field<&Pool::max_grace>("max_grace", "the most that a job may ask for"),
+          field<&Pool::default_runtime>("default_runtime",
+                                        "for jobs that name no model or runtime"),
+      },
+      {.sparse = true, .reserved = {"timezone", "queue"}});
+  return type;
+}
+
+const Record& describe(Tag<Cluster> /*unused*/) {
+  static const Record type(
+      "Cluster",
+      {
+          field<&Cluster::name>("name").required(),
+          field<&Cluster::supply>("supply"),
+          field<&Cluster::prices>("prices", "per card-hour, by model, family, vendor or \"*\""),
+          field<&Cluster::shared_paths>("shared_paths", "folders that all of its nodes share"),
+      },
+      {.sparse = true, .reserved = {"region", "network", "periods", "outside_use"}});
+  return type;
+}
+
+const Record& describe(Tag<Team> /*unused*/) {
+  static const Record type(
+      "Team",
+      {
+          field<&Team::name>("name").required(),
+          field<&Team::clusters>("clusters", "left out: every owned or idc cluster"),
+      },
+      {.sparse = true, .reserved = {"quota", "limit", "weight", "max_time"}});
+  return type;
+}
+
+const Record& describe(Tag<User> /*unused*/) {
+  static const Record type(
+      "User",
+      {
+          field<&User::name>("name").required(),
+          field<&User::teams>("teams"),
+          field<&User::role>("role"),
+          field<&User::unix_account>("unix", "the account that the user's jobs run as").sparse(),
+      });
+  return type;
+}
+
+const Record& describe(Tag<GpuModel> /*unused*/) {
+  static const Record type(
+      "GpuModel",
+      {
+          field<&GpuModel::name>("name").required(),
+          field<&GpuModel::vendor>("vendor").required(),
+          field<&GpuModel::family>("family"),
+          field<&GpuModel::memory>("memory", "as sold").required(),
+          field<&GpuModel::reported_memory>("reported_memory", "as its driver counts"),
+          field<&GpuModel::reported_names>("reported_names",
+                                           "what drivers call it, with each's form"),
+      },
+      {.sparse = true});
+  return type;
+}
+
+// A field with help is also a flag of `run` and `submit`.
+const Record& describe(Tag<JobSpec> /*unused*/) {
+  static const Record type(
+      "JobSpec",
+      {
+          field<&JobSpec::name>("name", "left out: the program's name"),
+          field<&JobSpec::team>("team", "left out: your only team"),
+          field<&JobSpec::command>("command",
+                                   "a script for bash; in a document, also a list of words"),
+          field<&JobSpec::env>("env", "variables to set"),
+          field<&JobSpec::workdir>("workdir", "left out: the folder that you submit from"),
+          field<&JobSpec::gpus>("gpus", "whole cards of one model: 2, A100, A100:2, A100,H100:8"),
+          field<&JobSpec::gpu_memory>("gpu_memory", "each card is at least this large"),
+          field<&JobSpec::form>("form", "sxm or pcie"),
+          field<&JobSpec::runtime>("runtime", "cuda, rocm, cann... or any; left out: the pool's"),
+          field<&JobSpec::nodes>("nodes", "only 1 in this release"),
+          field<&JobSpec::cpus>("cpus", "left out: the cards' share of the node, or 1"),
+          field<&JobSpec::memory>("memory", "left out: the cards' share of the node, or 2G"),
+          field<&JobSpec::time>("time", "stop it after this long"),
+          field<&JobSpec::grace>("grace", "from SIGTERM to SIGKILL"),
+          field<&JobSpec::start_within>("start_within", "else it expires; 0s means now or never"),
+          field<&JobSpec::requeue>("requeue", "false: fail, not run again, if evicted or lost"),
+          field<&JobSpec::retries>("retries", "further attempts after its own failure"),
+          field<&JobSpec::after>("after", "start when these jobs have succeeded"),
+          field<&JobSpec::checkpoint>("checkpoint", "it resumes from GPUYARD_CHECKPOINT_DIR"),
+          field<&JobSpec::array>("array", "this many copies, told apart by GPUYARD_ARRAY_INDEX"),
+          field<&JobSpec::caller>("caller"),
+          field<&JobSpec::sim>("sim"),
+      },
+      {.sparse = true,
+       .reserved = {"secrets", "image", "mounts", "slice", "isolation", "priority", "borrow",
+                    "class", "needs", "profile", "work", "movable", "deadline", "flexible",
+                    "max_cost", "data", "outputs", "environment", "fence"}});
+  return type;
+}
+
+const Record& describe(Tag<NodeSpec> /*unused*/) {
+  static const Record type("Node",
+                           {
+                               field<&NodeSpec::name>("name").required(),
+                               field<&NodeSpec::count>("count"),
+                               field<&NodeSpec::cluster>("cluster"),
+                               field<&NodeSpec::gpus>("gpus"),
+                               field<&NodeSpec::form>("form"),
+                               field<&NodeSpec::cpus>("cpus"),
+                               field<&NodeSpec::memory>("memory"),
+                               field<&NodeSpec::driver>("driver"),
+                           },
+                           {.sparse = true, .reserved = {"labels"}});
+  return type;
+}
+
+const Record& describe(Tag<Event> /*unused*/) {
+  static const Record type("Event",
+                           {
+                               field<&Event::at>("at").required(),
+                               field<&Event::node_down>("node_down"),
+                               field<&Event::node_up>("node_up"),
+                               field<&Event::cancel>("cancel"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+const Type& describe(Tag<GpuRequest> /*unused*/) {
+  static const ScalarType<GpuRequest> type("string", parse_gpu_request, printed<GpuRequest>);
+  return type;
+}
+
+const Type& describe(Tag<JobCommand> /*unused*/) {
+  static const struct : Type {
+    Status read(const Value& value, void* object, Reading reading) const override {
+      auto& command = *static_cast<JobCommand*>(object);
+      command.script = value.kind == Value::Kind::scalar;
+      return describe(Tag<std::vector<std::string>>{}).read(value, &command.words, reading);
+    }
+    void write(const void* object, JsonWriter& out) const override {
+      const auto& command = *static_cast<const JobCommand*>(object);
+      if (command.script) out.string(command.words[0]);
+      if (!command.script) describe(Tag<std::vector<std::string>>{}).write(&command.words, out);
+    }
+    void schema(JsonWriter& out, NamedTypes& /*named*/) const override {
+      out.key("type").literal(R"(["string","array"])").key("items").literal(R"({"type":"string"})");
+    }
+  } type{};
+  return type;
+}
+
+const Type& describe(Tag<Caller> /*unused*/) {
+  static const Record type(
+      "Caller",
+      {
+          field<&Caller::workdir>("workdir", "the folder that the job is submitted from"),
+          field<&Caller::env>("env", "the submitter's environment"),
+          field<&Caller::umask>("umask"),
+      },
+      {.sparse = true});
+  return type;
+}
+
+const Type& describe(Tag<RunTime> /*unused*/) {
+  static const ScalarType<RunTime> type(
+      "string",
+      [](std::string_view input) -> Result<RunTime> {
+        if (folded(input) == "forever") return RunTime{};
+        return RunTime{TRY(parse_duration(input))};
+      },
+      [](const RunTime& time) { return time.length ? duration_text(*time.length) : "forever"; });
+  return type;
+}
+
+const Type& describe(Tag<JobScript> /*unused*/) {
+  static const Record type("JobScript",
+                           {
+                               field<&JobScript::at>("at"),
+                               field<&JobScript::every>("every"),
+                               field<&JobScript::runs>("runs"),
+                               field<&JobScript::exits_after>("exits_after"),
+                               field<&JobScript::restart>("restart"),
+                               field<&JobScript::exit_code>("exit_code"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+Result<Kind> parse_kind(std::string_view input) {
+  const std::string word = folded(input);
+  for (const char* later :
+       {"profile", "policy", "environment", "dataset", "link", "service", "secret"}) {
+    if (word == later) return invalid("{} is not supported in this release", quoted(input));
+  }
+  return from_value<Kind>(Value::of(std::string(input)), Reading::strict);
+}
+
+Result<Setting> read_setting(Kind kind, const Value& fields, Reading reading) {
+  switch (kind) {
+    case Kind::pool: return TRY(from_value<Pool>(fields, reading));
+    case Kind::cluster: return TRY(from_value<Cluster>(fields, reading));
+    case Kind::team: return TRY(from_value<Team>(fields, reading));
+    case Kind::user: return TRY(from_value<User>(fields, reading));
+    case Kind::gpu_model: return TRY(from_value<GpuModel>(fields, reading));
+    default: return invalid("a {} is not a setting", kind);
+  }
+}
+
+const Type& describe(Tag<Setting> /*unused*/) {
+  static const struct : Type {
+    Status read(const Value& value, void* object, Reading /*reading*/) const override {
+      const Value* kind = value.find("kind");
+      if (kind == nullptr) return in_field("kind", invalid("is missing"));
+      *static_cast<Setting*>(object) =
+          TRY(read_setting(TRY(parse_kind(kind->scalar)), value, Reading::lenient));
+      return {};
+    }
+    void write(const void* object, JsonWriter& out) const override {
+      const auto& setting = *static_cast<const Setting*>(object);
+      out.open('{').key("kind").string(to_text(kind_of(setting)));
+      std::visit([&]<class T>(const T& body) { describe(Tag<T>{}).write_members(&body, out); },
+                 setting);
+      out.close('}');
+    }
+    void schema(JsonWriter& out, NamedTypes& named) const override {
+      out.key("anyOf").open('[');
+      for (const Record* kind :
+           {&describe(Tag<Pool>{}), &describe(Tag<Cluster>{}), &describe(Tag<Team>{}),
+            &describe(Tag<User>{}), &describe(Tag<GpuModel>{})}) {
+        nested_schema(*kind, out, named);
+      }
+      out.close(']');
+    }
+  } type{};
+  return type;
+}
+
+}  // namespace gpuyard::codec

@@ -1,0 +1,31 @@
+// The fields of each kind of document.
+#pragma once
+
+#include "codec/record.h"
+#include "model/document.h"
+
+namespace gpuyard::codec {
+
+const Record& describe(Tag<Pool>);
+const Record& describe(Tag<Cluster>);
+const Record& describe(Tag<Team>);
+const Record& describe(Tag<User>);
+const Record& describe(Tag<GpuModel>);
+const Record& describe(Tag<JobSpec>);
+const Record& describe(Tag<NodeSpec>);
+const Record& describe(Tag<Event>);
+
+const Type& describe(Tag<Setting>);  // as a document, with its `kind`
+const Type& describe(Tag<GpuRequest>);
+const Type& describe(Tag<JobCommand>);
+const Type& describe(Tag<Caller>);
+const Type& describe(Tag<RunTime>);
+const Type& describe(Tag<JobScript>);
+
+// Takes any letter case, and refuses by name the kinds that this release lacks.
+Result<Kind> parse_kind(std::string_view input);
+
+// A document's fields, without `kind` and `version`, as a setting of that kind.
+Result<Setting> read_setting(Kind kind, const Value& fields, Reading reading);
+
+}  // namespace gpuyard::codec

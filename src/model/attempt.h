@@ -1,0 +1,71 @@
+// One try at running a piece of work, on whatever backend.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/enum_names.h"
+#include "base/units.h"
+#include "model/ids.h"
+
+namespace gpuyard {
+
+// A share of one card, as it was when it was given.
+struct Holding {
+  std::string uuid;
+  int index = 0;
+  std::string model;
+  std::int64_t memory_mib = 0;
+  std::int64_t total_mib = 0;
+  bool simulated = false;
+  Money price;  // per hour of the whole card; a later change of prices leaves it alone
+
+  bool operator==(const Holding&) const = default;
+};
+
+// An attempt's part on one node.
+struct Member {
+  NodeId node_id;
+  std::string node;
+  std::vector<Holding> devices;
+  Cpus cpus;
+  Bytes memory;
+
+  bool operator==(const Member&) const = default;
+};
+
+// `preparing` is for bringing an image or data; an attempt with nothing to bring begins `granted`.
+enum class Phase : std::uint8_t { preparing, granted, running, stopping, ended };
+constexpr auto names_of(Phase /*unused*/) {
+  return names("preparing", "granted", "running", "stopping", "ended");
+}
+
+enum class Outcome : std::uint8_t { succeeded, failed, cancelled, evicted, moved, lost, timeout };
+constexpr auto names_of(Outcome /*unused*/) {
+  return names("succeeded", "failed", "cancelled", "evicted", "moved", "lost", "timeout");
+}
+
+struct Attempt {
+  AttemptId id;  // names its owner
+  Phase phase = Phase::granted;
+  std::string cluster;
+  // What the scheduler gave, and where the backend says that it really runs. Agents do as they are
+  // told, but other backends choose the node themselves. Only what is observed is billed.
+  std::vector<Member> granted;
+  std::vector<Member> observed;
+  Time granted_at;
+  std::optional<Time> start;
+  std::optional<Time> end;
+  std::optional<Outcome> stopped_as;  // why the pool told it to stop
+  std::optional<Outcome> outcome;
+  std::optional<int> exit_code;
+  std::optional<std::string> detail;
+  std::int64_t billed_seconds = 0;  // from its start; these are in the ledger
+  std::int64_t log_bytes = 0;       // the final size of its log, if its node lived to say
+
+  const std::vector<Member>& placement() const { return observed.empty() ? granted : observed; }
+  bool operator==(const Attempt&) const = default;
+};
+
+}  // namespace gpuyard

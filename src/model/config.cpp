@@ -1,0 +1,76 @@
+#include "model/config.h"
+
+#include "base/text.h"
+
+namespace gpuyard {
+namespace {
+
+template <class Visit>
+void visit_collection(const Config& config, Kind kind, Visit visit) {
+  if (kind == Kind::cluster) visit(config.clusters);
+  if (kind == Kind::team) visit(config.teams);
+  if (kind == Kind::user) visit(config.users);
+  if (kind == Kind::gpu_model) visit(config.models);
+}
+
+}  // namespace
+
+void Config::put(const Setting& setting) {
+  if (const auto* given = std::get_if<Pool>(&setting)) pool = *given;
+  if (const auto* cluster = std::get_if<Cluster>(&setting)) clusters[cluster->name] = *cluster;
+  if (const auto* team = std::get_if<Team>(&setting)) teams[team->name] = *team;
+  if (const auto* user = std::get_if<User>(&setting)) users[user->name] = *user;
+  if (const auto* model = std::get_if<GpuModel>(&setting)) {
+    models[model_key(model->name)] = *model;
+    catalog.add(*model);
+  }
+}
+
+void Config::erase(Kind kind, const std::string& name) {
+  if (kind == Kind::cluster) clusters.erase(name);
+  if (kind == Kind::team) teams.erase(name);
+  if (kind == Kind::user) users.erase(name);
+  if (kind == Kind::gpu_model) {
+    models.erase(model_key(name));
+    catalog = *builtin;
+    for (const auto& [_, model] : models) catalog.add(model);
+  }
+}
+
+std::vector<Setting> Config::all(Kind kind) const {
+  std::vector<Setting> settings;
+  if (kind == Kind::pool) settings.emplace_back(pool);
+  if (kind == Kind::gpu_model) {
+    for (const std::string& name : catalog.names()) {
+      if (const GpuModel* model = catalog.find(name)) settings.emplace_back(*model);
+    }
+    return settings;
+  }
+  visit_collection(*this, kind, [&](const auto& named) {
+    for (const auto& entry : named) settings.emplace_back(entry.second);
+  });
+  return settings;
+}
+
+std::optional<Setting> Config::find(Kind kind, const std::string& name) const {
+  if (kind == Kind::pool) return pool;
+  std::optional<Setting> setting;
+  if (kind == Kind::gpu_model) {
+    if (const GpuModel* model = catalog.find(name)) setting = *model;
+    return setting;
+  }
+  visit_collection(*this, kind, [&](const auto& named) {
+    if (const auto found = named.find(name); found != named.end()) setting = found->second;
+  });
+  return setting;
+}
+
+Result<Setting> Config::get(Kind kind, const std::string& name) const {
+  if (auto setting = find(kind, name)) return *std::move(setting);
+  std::vector<std::string> known;
+  for (const Setting& setting : all(kind)) known.push_back(name_of(setting));
+  return fail(Fault::not_found, "no {} {}{}", folded(to_text(kind)), quoted(name),
+              did_you_mean(name, known));
+}
+
+}  // namespace gpuyard

@@ -1,0 +1,45 @@
+// All the settings of a pool at one moment.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/settings.h"
+
+namespace gpuyard {
+
+template <class T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+template <class T>
+std::vector<std::string> keys_of(const ByName<T>& named) {
+  std::vector<std::string> keys;
+  keys.reserve(named.size());
+  for (const auto& entry : named) keys.push_back(entry.first);
+  return keys;
+}
+
+// Change it through `put` and `erase`, which keep the catalog in step.
+struct Config {
+  explicit Config(const Catalog& builtin_models) : builtin(&builtin_models), catalog(*builtin) {}
+
+  void put(const Setting& setting);
+  void erase(Kind kind, const std::string& name);
+
+  std::vector<Setting> all(Kind kind) const;
+  std::optional<Setting> find(Kind kind, const std::string& name) const;
+  // Fault::not_found, with a suggestion.
+  Result<Setting> get(Kind kind, const std::string& name) const;
+
+  Pool pool;
+  ByName<Cluster> clusters = {{default_name, {.name = default_name}}};
+  ByName<Team> teams = {{default_name, {.name = default_name}}};
+  ByName<User> users;
+  ByName<GpuModel> models;  // those that the pool added, by model_key
+  const Catalog* builtin;
+  Catalog catalog;
+};
+
+}  // namespace gpuyard

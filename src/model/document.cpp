@@ -1,0 +1,75 @@
+#include "model/document.h"
+
+#include <set>
+
+#include "base/text.h"
+#include "model/ledger.h"
+
+namespace gpuyard {
+namespace {
+
+Status check_fields(const Pool& pool) {
+  TRY(in_field("currency", check_name(pool.currency)));
+  if (pool.grace > pool.max_grace) {
+    return in_field("grace", invalid("is more than max_grace ({})", duration_text(pool.max_grace)));
+  }
+  return {};
+}
+
+Status check_fields(const Cluster& cluster) {
+  std::set<std::string> priced;
+  for (const auto& [model, price] : cluster.prices) {
+    if (price > max_price) {
+      return in_field("prices." + model, invalid("is more than {} an hour", max_price));
+    }
+    if (!priced.insert(model_key(model)).second) {
+      return in_field("prices." + model, invalid("is priced twice, under different spellings"));
+    }
+  }
+  for (const std::string& path : cluster.shared_paths) {
+    if (!path.starts_with('/')) {
+      return in_field("shared_paths", invalid("{} must begin with /", quoted(path)));
+    }
+  }
+  return {};
+}
+
+Status check_fields(const Team& /*team*/) {
+  return {};
+}
+
+Status check_fields(const User& user) {
+  return user.unix_account ? in_field("unix", check_name(*user.unix_account)) : Status();
+}
+
+Status check_fields(const GpuModel& model) {
+  if (model.name.find_first_of(":,*") != std::string::npos) {
+    return in_field("name", invalid("cannot have a colon, a comma or a star in it"));
+  }
+  if (model.memory < mib(1)) return in_field("memory", invalid("must be 1M or more"));
+  return model.family ? in_field("family", check_name(*model.family)) : Status();
+}
+
+}  // namespace
+
+Failure Origin::locate(Failure failure) const {
+  Error& error = failure.value();
+  error.file = file;
+  error.line = line;
+  for (std::string_view path = error.field; !path.empty();) {
+    if (const auto found = field_lines.find(path); found != field_lines.end()) {
+      error.line = found->second;
+      break;
+    }
+    const std::size_t parent = path.find_last_of(".[");
+    path = path.substr(0, parent == std::string_view::npos ? 0 : parent);
+  }
+  return failure;
+}
+
+Status check(const Setting& setting) {
+  if (kind_of(setting) != Kind::pool) TRY(in_field("name", check_name(name_of(setting))));
+  return std::visit([](const auto& fields) { return check_fields(fields); }, setting);
+}
+
+}  // namespace gpuyard

@@ -1,0 +1,74 @@
+#include "model/gpu_request.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace gpuyard {
+namespace {
+
+bool is_number(std::string_view input) {
+  return !input.empty() && input.find_first_not_of("0123456789.-+") == std::string_view::npos;
+}
+
+Result<int> parse_count(std::string_view input) {
+  const auto thousandths = parse_decimal(input, 3);
+  if (thousandths && *thousandths > 0 && *thousandths < 1000) {
+    return invalid("part of a card is not supported in this release; ask for whole cards");
+  }
+  return static_cast<int>(TRY(parse_integer(input, 0, max_cards)));
+}
+
+}  // namespace
+
+Result<GpuRequest> parse_gpu_request(std::string_view input) {
+  const std::string plain = narrowed(input);
+  const auto parts = split(plain, ':');
+  const std::string_view first = trimmed(parts[0]);
+  if (parts.size() > 2) {
+    return invalid("{} has more than one count; write the models first, as in A100,H100:8",
+                   quoted(input));
+  }
+  // A number too large to be a count is taken for a name, so that 4090 leads to RTX4090.
+  const bool only_count = parts.size() == 1 && is_number(first);
+  if (only_count && (!all_digits(first) || first.size() != 4)) {
+    return GpuRequest{.count = TRY(parse_count(first))};
+  }
+  GpuRequest request{.count = parts.size() == 2 ? TRY(parse_count(trimmed(parts[1]))) : 1};
+  for (const std::string_view name : split(first, ',')) {
+    if (trimmed(name).empty()) {
+      return invalid("{} lacks a model; write 2, A100, A100:2 or A100,H100:8", quoted(input));
+    }
+    request.models.emplace_back(trimmed(name));
+  }
+  return request;
+}
+
+std::string to_text(const GpuRequest& request) {
+  if (request.models.empty()) return std::to_string(request.count);
+  return text("{}:{}", joined(request.models, ","), request.count);
+}
+
+Result<std::string> spell_model(std::string_view name, const Catalog& catalog,
+                                const std::vector<std::string>& others) {
+  if (const GpuModel* model = catalog.find(name)) return model->name;
+  std::vector<std::string> known = catalog.names();
+  known.insert(known.end(), others.begin(), others.end());
+  for (const std::string_view vendor : names_of(Vendor{})) known.emplace_back(vendor);
+
+  const std::string key = model_key(name);
+  for (const std::string& candidate : known) {
+    if (model_key(candidate) == key) return candidate;
+  }
+  // People drop the brand's prefix far more often than they mistype.
+  for (const std::string& candidate : known) {
+    if (key.size() >= 3 && model_key(candidate).ends_with(key)) {
+      return invalid("no model {}; did you mean {}?", quoted(name), candidate);
+    }
+  }
+  const std::string hint = did_you_mean(name, known);
+  return invalid("no model {}{}", quoted(name),
+                 hint.empty() ? "; `gpuyard get GpuModel` lists them" : hint);
+}
+
+}  // namespace gpuyard

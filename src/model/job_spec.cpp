@@ -1,0 +1,96 @@
+#include "model/job_spec.h"
+
+#include "base/text.h"
+#include "model/settings.h"
+
+namespace gpuyard {
+namespace {
+
+// Linux starts no program with a longer argument or variable, or with much more in all.
+constexpr std::size_t max_word_bytes = 128 << 10;
+constexpr std::size_t max_total_bytes = 512 << 10;
+constexpr std::size_t max_dependencies = 1000;
+
+Status check_word(std::string_view word, std::size_t& total) {
+  if (word.find('\0') != std::string_view::npos) return invalid("contains a zero byte");
+  if (word.size() >= max_word_bytes) return invalid("is longer than 128K; put it in a file");
+  total += word.size();
+  if (total > max_total_bytes) return invalid("the command and environment exceed 512K together");
+  return {};
+}
+
+Status check_environment(const Environment& env, std::size_t& total) {
+  for (const auto& [name, value] : env) {
+    if (name.empty() || name.find('=') != std::string::npos) {
+      return invalid("{} cannot be a variable's name", quoted(name));
+    }
+    TRY(in_field(name, check_word(name + "=" + value, total)));
+  }
+  return {};
+}
+
+Status check_process(const JobSpec& spec) {
+  std::size_t total = 0;
+  if (spec.command) {
+    const auto& words = spec.command->words;
+    if (words.empty() || trimmed(words[0]).empty()) return in_field("command", invalid("is empty"));
+    for (const std::string& word : words) TRY(in_field("command", check_word(word, total)));
+  }
+  TRY(in_field("env", check_environment(spec.env, total)));
+  TRY(in_field("caller.env", check_environment(spec.caller.env, total)));
+  TRY(in_field("workdir", check_word(spec.workdir.value_or(""), total)));
+  TRY(in_field("caller.workdir", check_word(spec.caller.workdir.value_or(""), total)));
+  return in_field("caller.umask", check_range(spec.caller.umask, 0, 0777));
+}
+
+Status check_resources(const JobSpec& spec) {
+  if (spec.nodes != 1) {
+    return in_field("nodes", invalid("only 1 is supported in this release"));
+  }
+  const bool no_cards = spec.gpus ? spec.gpus->count == 0 : !spec.gpu_memory;
+  if (no_cards && (spec.gpu_memory || spec.form)) {
+    return in_field(spec.form ? "form" : "gpu_memory",
+                    invalid("describes cards, but the job asks for none; set gpus"));
+  }
+  if (spec.cpus == Cpus{}) return in_field("cpus", invalid("must be more than 0"));
+  if (spec.memory && *spec.memory < mib(1))
+    return in_field("memory", invalid("must be 1M or more"));
+  if (spec.time && *spec.time <= 0s) {
+    return in_field("time", invalid("must be more than 0s; leave it out for no limit"));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> argv_of(const JobCommand& command) {
+  if (command.script) return {"bash", "-c", command.words[0]};
+  return command.words;
+}
+
+std::string to_text(const JobCommand& command) {
+  if (command.script) return command.words[0];
+  std::vector<std::string> words;
+  for (const std::string& word : command.words) {
+    if (!word.empty() && word.find_first_of(" \t\n'\"\\$`*?;&|<>(){}[]#~!") == std::string::npos) {
+      words.push_back(word);
+    } else {
+      words.push_back(text("'{}'", joined(split(word, '\''), R"('\'')")));
+    }
+  }
+  return joined(words, " ");
+}
+
+Status check(const JobSpec& spec) {
+  if (spec.name) TRY(in_field("name", check_name(*spec.name)));
+  TRY(check_process(spec));
+  TRY(check_resources(spec));
+  TRY(in_field("retries", check_range(spec.retries, 0, max_retries)));
+  if (spec.array) TRY(in_field("array", check_range(*spec.array, 1, max_array)));
+  if (spec.after.size() > max_dependencies) {
+    return in_field("after", invalid("names more than {} jobs; use an array", max_dependencies));
+  }
+  return {};
+}
+
+}  // namespace gpuyard

@@ -1,0 +1,60 @@
+// A job as its user describes it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/gpu_request.h"
+#include "model/launch.h"
+#include "model/simulation.h"
+
+namespace gpuyard {
+
+inline constexpr int max_array = 100'000;
+inline constexpr int max_retries = 100;
+
+struct JobCommand {
+  std::vector<std::string> words;
+  bool script = false;  // one string, for bash
+};
+
+std::vector<std::string> argv_of(const JobCommand& command);
+std::string to_text(const JobCommand& command);  // as one would type it
+
+// Where the job was submitted from.
+struct Caller {
+  std::optional<std::string> workdir;
+  Environment env;
+  int umask = 022;
+};
+
+struct JobSpec {
+  std::optional<std::string> name;
+  std::optional<std::string> team;
+  std::optional<JobCommand> command;
+  Environment env;
+  std::optional<std::string> workdir;
+  std::optional<GpuRequest> gpus;
+  std::optional<Bytes> gpu_memory;
+  std::optional<Form> form;
+  std::optional<Runtime> runtime;
+  int nodes = 1;
+  std::optional<Cpus> cpus;
+  std::optional<Bytes> memory;
+  std::optional<Duration> time;
+  std::optional<Duration> grace;
+  std::optional<Duration> start_within;
+  bool requeue = true;
+  int retries = 0;
+  std::vector<std::string> after;  // ids or names
+  bool checkpoint = false;
+  std::optional<int> array;
+  Caller caller;
+  std::optional<JobScript> sim;
+};
+
+// All that can be checked without a pool.
+Status check(const JobSpec& spec);
+
+}  // namespace gpuyard

@@ -1,0 +1,37 @@
+// The ledger: who held what share of which card, from when to when, at what price.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/job.h"
+
+namespace gpuyard {
+
+struct LedgerEntry {
+  AttemptId attempt;
+  std::string user;
+  std::string team;
+  std::string cluster;
+  std::string node;
+  Holding card;
+  std::int64_t from = 0;  // whole Unix seconds; `to` itself is not included
+  std::int64_t to = 0;
+  Money amount;
+};
+
+// The dearest card-hour. With it, no sum over a real pool's lifetime can overflow.
+inline constexpr Money max_price{1'000'000'000'000};
+
+// What `seconds` of a holding cost, to the nearest millionth.
+Money charge(const Holding& card, std::int64_t seconds);
+
+// The seconds that an attempt is charged for: to its end, or else to `until`.
+std::int64_t charged_seconds(const Attempt& attempt, Time until);
+Money cost_of(const Attempt& attempt, Time until);
+
+// The entries for the charged seconds that the ledger does not hold yet. However an attempt is cut
+// into entries, they add up to exactly its cost.
+std::vector<LedgerEntry> unbilled(const Job& job, const Attempt& attempt, Time until);
+
+}  // namespace gpuyard

@@ -1,0 +1,78 @@
+#include "model/simulation.h"
+
+#include "base/text.h"
+#include "base/version.h"
+#include "model/gpu_request.h"
+#include "model/settings.h"
+
+namespace gpuyard {
+namespace {
+
+constexpr int max_node_count = 100'000;
+
+Status add_cards(std::string_view entry, const NodeSpec& spec, const std::string& node,
+                 const Catalog& catalog, std::vector<Device>& devices) {
+  const GpuRequest request = TRY(parse_gpu_request(entry));
+  if (request.count == 0) return {};
+  if (request.models.size() != 1) {
+    return invalid("{} must name one model, as in A100-80G:8", quoted(entry));
+  }
+  const auto models = catalog.matching(TRY(spell_model(request.models[0], catalog, {})));
+  if (models.empty()) return invalid("{} is a vendor; name one of its models", quoted(entry));
+  if (models.size() > 1) {
+    return invalid("{} is a family; name one model, such as {}", quoted(request.models[0]),
+                   models.front()->name);
+  }
+  const GpuModel& model = *models.front();
+  for (int i = 0; i < request.count; ++i) {
+    const int index = static_cast<int>(devices.size());
+    devices.push_back({.uuid = text("SIM-{}-{}", node, index),
+                       .index = index,
+                       .vendor = model.vendor,
+                       .reported_name = model.name,
+                       .total_mib = in_mib(model.reported_memory.value_or(model.memory)),
+                       .driver = spec.driver,
+                       .health = Health::ok,
+                       .simulated = true,
+                       .form = spec.form});
+    catalog.identify(devices.back());
+  }
+  if (devices.size() > max_cards) return invalid("a node has at most {} cards", max_cards);
+  return {};
+}
+
+}  // namespace
+
+Status check(const NodeSpec& spec) {
+  TRY(in_field("name", check_name(spec.name)));
+  return in_field("count", check_range(spec.count.value_or(1), 1, max_node_count));
+}
+
+Status check(const Event& event) {
+  const int given = int{event.node_down.has_value()} + int{event.node_up.has_value()} +
+                    int{event.cancel.has_value()};
+  if (given != 1) return invalid("an Event has exactly one of node_down, node_up and cancel");
+  return {};
+}
+
+std::vector<std::string> node_names(const NodeSpec& spec) {
+  if (!spec.count) return {spec.name};
+  std::vector<std::string> names;
+  names.reserve(*spec.count);
+  for (int i = 0; i < *spec.count; ++i) names.push_back(text("{}-{}", spec.name, i));
+  return names;
+}
+
+Result<Inventory> simulated_inventory(const NodeSpec& spec, const std::string& name,
+                                      const Catalog& catalog) {
+  Inventory inventory{.agent_version = std::string(version()),
+                      .cpus = spec.cpus,
+                      .memory = spec.memory,
+                      .simulated = true};
+  for (const std::string& entry : spec.gpus) {
+    TRY(in_field("gpus", add_cards(entry, spec, name, catalog, inventory.devices)));
+  }
+  return inventory;
+}
+
+}  // namespace gpuyard

@@ -1,0 +1,111 @@
+#include "protocol/messages.h"
+
+#include "codec/node_types.h"
+#include "codec/record.h"
+
+namespace gpuyard::codec {
+
+using namespace protocol;
+
+const Type& describe(Tag<JoinRequest> /*unused*/) {
+  static const Record type(
+      "JoinRequest", {
+                         field<&JoinRequest::token>("token").required(),
+                         field<&JoinRequest::name>("name").required(),
+                         field<&JoinRequest::certificate_request>("certificate_request").required(),
+                     });
+  return type;
+}
+
+const Type& describe(Tag<RenewRequest> /*unused*/) {
+  static const Record type(
+      "RenewRequest",
+      {
+          field<&RenewRequest::certificate_request>("certificate_request").required(),
+      });
+  return type;
+}
+
+const Type& describe(Tag<Membership> /*unused*/) {
+  static const Record type("Membership",
+                           {
+                               field<&Membership::name>("name").required(),
+                               field<&Membership::cluster>("cluster").required(),
+                               field<&Membership::certificate>("certificate").required(),
+                           });
+  return type;
+}
+
+const Type& describe(Tag<LogStored> /*unused*/) {
+  static const Record type("LogStored", {field<&LogStored::size>("size").required()});
+  return type;
+}
+
+const Type& describe(Tag<Refusal> /*unused*/) {
+  static const Record type("Refusal",
+                           {
+                               field<&Refusal::code>("code").required(),
+                               field<&Refusal::message>("message").required(),
+                               field<&Refusal::file>("file"),
+                               field<&Refusal::line>("line"),
+                               field<&Refusal::field>("field"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+const Type& describe(Tag<ErrorBody> /*unused*/) {
+  static const Record type("Error", {field<&ErrorBody::error>("error").required()});
+  return type;
+}
+
+const Type& describe(Tag<Welcome> /*unused*/) {
+  static const Record type("Welcome", {
+                                          field<&Welcome::version>("version").required(),
+                                          field<&Welcome::now>("now").required(),
+                                      });
+  return type;
+}
+
+const Type& describe(Tag<Stop> /*unused*/) {
+  static const Record type("Stop", {
+                                       field<&Stop::attempt>("attempt").required(),
+                                       field<&Stop::grace>("grace"),
+                                   });
+  return type;
+}
+
+const Type& describe(Tag<ToAgent> /*unused*/) {
+  static const Record type("ToAgent",
+                           {
+                               field<&ToAgent::welcome>("welcome"),
+                               field<&ToAgent::start>("start"),
+                               field<&ToAgent::stop>("stop"),
+                               field<&ToAgent::forget>("forget"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+const Type& describe(Tag<Snapshot> /*unused*/) {
+  static const Record type("Snapshot", {
+                                           field<&Snapshot::version>("version").required(),
+                                           field<&Snapshot::at>("at").required(),
+                                           field<&Snapshot::inventory>("inventory").required(),
+                                           field<&Snapshot::attempts>("attempts"),
+                                       });
+  return type;
+}
+
+const Type& describe(Tag<ToServer> /*unused*/) {
+  static const Record type("ToServer",
+                           {
+                               field<&ToServer::hello>("hello"),
+                               field<&ToServer::heartbeat>("heartbeat"),
+                               field<&ToServer::report>("report"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+}  // namespace gpuyard::codec
