@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What every script needs: where things are, and how to install, configure and build.
 
 set -euo pipefail
@@ -6,7 +6,6 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$(cd "$root" && realpath -m "${GPUYARD_BUILD:-build}")
 export GPUYARD_BUILD=$build
-# shellcheck disable=SC2034  # for the scripts that source this
 programs=(gpuyard gpuyard-server gpuyard-agent gpuyard-supervisor)
 
 # shellcheck source=scripts/lib/packages.sh
@@ -20,7 +19,7 @@ die() {
 }
 
 # A script's opening comment is its help.
-show_help() { sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"; }
+show_help() { sed -n '2,/^$/s/^# \{0,1\}//p' "$0"; }
 
 bad_usage() {
   printf '%s: no option "%s"\n\n' "${0##*/}" "$1" >&2
@@ -29,7 +28,7 @@ bad_usage() {
 }
 
 # Debian's own Python, which has Debian's modules; the first one on PATH may not.
-python() { /usr/bin/python3 -B "$@"; }
+python=(/usr/bin/python3 -B)
 
 as_root() {
   if ((EUID == 0)); then
@@ -48,7 +47,7 @@ install_missing() {
   fi
   local package missing=()
   for package; do
-    dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed >/dev/null ||
+    dpkg-query -W -f='${db:Status-Status}\n' "$package" 2>&1 | grep -x installed >/dev/null ||
       missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0

@@ -15,4 +15,7 @@ root_test_packages=(iproute2)
 # scripts/test --long
 long_test_packages=()
 
+# scripts/test-gpu --bundle
+bundle_packages=(patchelf)
+
 lint_packages=(clang-format-19 clang-tidy-19 flake8 git mypy shellcheck)
