@@ -69,7 +69,8 @@ Status Attempts::adopt(const AttemptId& id) {
 
 void Attempts::start(const Launch& launch) {
   const auto [entry, is_new] = entries_.try_emplace(launch.attempt, Entry{{launch.attempt}});
-  is_new ? this->launch(launch) : hooks_.report(entry->second.report);
+  if (is_new) return this->launch(launch);
+  if (!entry->second.forgotten) hooks_.report(entry->second.report);
 }
 
 void Attempts::launch(const Launch& launch) {
@@ -88,6 +89,7 @@ Status Attempts::spawn_supervisor(const Launch& launch) {
 void Attempts::stop(const AttemptId& id, Duration grace) {
   const auto [entry, is_new] = entries_.try_emplace(id, Entry{{id}});
   if (is_new) return conclude(id, Ending::stopped, std::nullopt);
+  if (entry->second.forgotten) return;
   if (entry->second.report.end) return hooks_.report(entry->second.report);
 
   const Status asked = [&]() -> Status {

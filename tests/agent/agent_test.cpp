@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <random>
 
+#include "agent/cgroup/home.h"
 #include "agent/stand_in_server.h"
 #include "agent/support.h"
 #include "os/spawn.h"
@@ -289,6 +290,32 @@ TEST_F(TheAgent, WithoutRootServesOnlyItsOwnerUnlessTold) {
   end_agent(SIGTERM);
   connect_agent({"--allow-any-user"});
   EXPECT_EQ(output_of(job("id -un")), "nobody\n");
+}
+
+TEST_F(TheAgent, WithoutRootLimitsMemoryInACgroupThatWasHandedToItsAccount) {
+  REQUIRE_ROOT();
+  const CgroupFolders home = prepare_home(own_cgroups());
+  if (!home.memory) GTEST_SKIP() << "needs the memory controller";
+  const std::string name = text("gpuyard-test-{}", getpid());
+  const std::string handed = text("{}/{}", *home.memory, name);
+  Cgroup cgroup({.unified = home.unified, .memory = home.memory}, name);
+  ASSERT_TRUE(cgroup.create({}));
+  run_as_nobody();
+  // The `sleep` shares the cgroup, as `gpuyard up` or a shell would.
+  const std::string enter = "chown -R nobody $0; echo 0 > $0/cgroup.procs; sleep 600 & exec \"$@\"";
+  wrapper = Words{"sh", "-c", enter, handed} + wrapper;
+  connect_agent(joining() + Words{"--allow-any-user"});
+
+  const Enforcement enforced = server.state().inventory.enforced;
+  EXPECT_TRUE(enforced.memory);
+  EXPECT_FALSE(enforced.user || enforced.devices);
+  Launch greedy = job("dd if=/dev/zero of=/dev/null bs=128M count=1");
+  greedy.memory = mib(48);
+  EXPECT_EQ(run(greedy).how, Ending::out_of_memory);
+  EXPECT_TRUE(eventually([&] {
+    cgroup.kill();
+    return cgroup.remove();
+  }));
 }
 
 TEST_F(TheAgent, RunsEveryJobOnceThoughKilledAtRandom) {

@@ -70,9 +70,10 @@ Result<std::shared_ptr<Connection>> Uplink::connect() {
   }
   TRY(join());
   // A refusal of so new a certificate is taken up, after a pause, by the next try.
-  return Connection::open(*credentials_.client_options(), doorbell_).map_error([](Error error) {
-    return Error{.fault = Fault::unavailable, .message = refusal_message(std::move(error).message)};
-  });
+  return Connection::open(*credentials_.client_options(), doorbell_)
+      .map_error([](const Error& error) {
+        return Error{.fault = Fault::unavailable, .message = refusal_message(error.message)};
+      });
 }
 
 Status Uplink::join() {
