@@ -47,4 +47,7 @@ endfunction()
 function(gpuyard_program name main layer)
   add_executable(${name} ${main})
   target_link_libraries(${name} PRIVATE ${layer} -static-libstdc++ -static-libgcc)
+  # mold also takes archive members that merely share an inline function with ours, and with them
+  # the shared libraries that they need.
+  target_link_options(${name} PRIVATE -fuse-ld=bfd)
 endfunction()

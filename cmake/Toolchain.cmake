@@ -9,8 +9,9 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
 
 # Designated initialisers leave members at their defaults on purpose. g++ 12 reports overlaps that
-# cannot happen in std::string's operator+ (GCC bug 105329).
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict
+# cannot happen in std::string's operator+ (GCC bug 105329), and takes the unused alternatives of
+# a variant or an optional for uninitialised.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-restrict -Wno-maybe-uninitialized
                     -fstack-protector-strong -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro)
 if(GPUYARD_WERROR)

@@ -2,9 +2,6 @@ gpuyard_layer(agent USES crypto devices net os protocol)
 gpuyard_program(gpuyard-agent main.cpp agent)
 gpuyard_program(gpuyard-supervisor supervisor/main.cpp agent)
 add_dependencies(gpuyard-agent gpuyard-supervisor)
-# mold also takes archive members that merely share an inline function with ours. The XML reader is
-# one, and it would have every supervisor load pugixml and libstdc++.
-target_link_options(gpuyard-supervisor PRIVATE -fuse-ld=bfd)
 
 if(TARGET agent_test)
   add_dependencies(agent_test gpuyard-agent nvml_stand_in)

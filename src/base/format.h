@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/enum_names.h"
+
 namespace gpuyard {
 
 std::string format_erased(std::string_view pattern, fmt::format_args arguments);

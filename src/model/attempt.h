@@ -1,6 +1,7 @@
 // One try at running a piece of work, on whatever backend.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -54,6 +55,7 @@ struct Attempt {
   // told, but other backends choose the node themselves. Only what is observed is billed.
   std::vector<Member> granted;
   std::vector<Member> observed;
+  std::map<std::string, double> score;  // the terms by which that place was chosen
   Time granted_at;
   std::optional<Time> start;
   std::optional<Time> end;

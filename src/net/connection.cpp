@@ -136,6 +136,7 @@ void Connection::dispatch() {
   request->body = std::move(message.body);
   request->peer_address = arrival_.peer_address;
   if (os::now() < peer_expiry_) request->peer_name = peer_name_;
+  request->peer_expiry = peer_expiry_;
 
   parser_.reset();
   count_body(0);

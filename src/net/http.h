@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "base/units.h"
 
 namespace gpuyard::net {
 
@@ -24,6 +25,7 @@ struct Request {
   // Set by the server.
   std::string peer_address;
   std::optional<std::string> peer_name;  // the common name of a client certificate valid right now
+  Time peer_expiry;                      // of that certificate
 };
 
 struct Response {

@@ -60,7 +60,8 @@ Result<std::string> read_all(int fd, Bytes limit, std::string_view name) {
   while (const auto size = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()))) {
     if (size < 0) return errno_failure("read", name);
     bytes.append(buffer.data(), size);
-    if (std::ssize(bytes) > limit.count) return invalid("{} is larger than the limit of {}", name, limit);
+    if (std::ssize(bytes) > limit.count)
+      return invalid("{} is larger than the limit of {}", name, limit);
   }
   return bytes;
 }
@@ -70,10 +71,18 @@ Result<std::string> read_file(const std::string& path, Bytes limit) {
   return read_all(file.get(), limit, path);
 }
 
+Result<std::string> read_input(const std::string& path) {
+  auto bytes =
+      path == "-" ? read_all(STDIN_FILENO, mib(16), "the standard input") : read_file(path);
+  if (!bytes) bytes.error().fault = Fault::invalid;
+  return bytes;
+}
+
 Result<std::string> read_at(int fd, std::int64_t offset, std::size_t size, std::string_view name) {
   struct stat info = {};
   if (fstat(fd, &info) != 0) return errno_failure("read", name);
-  std::string bytes(std::clamp<std::int64_t>(info.st_size - offset, 0, static_cast<off_t>(size)), '\0');
+  std::string bytes(std::clamp<std::int64_t>(info.st_size - offset, 0, static_cast<off_t>(size)),
+                    '\0');
   const auto got = TEMP_FAILURE_RETRY(pread(fd, bytes.data(), bytes.size(), offset));
   if (got < 0) return errno_failure("read", name);
   bytes.resize(got);

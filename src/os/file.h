@@ -41,6 +41,8 @@ bool exists(const std::string& path);
 // Reads to the end. More than `limit` is Fault::invalid.
 Result<std::string> read_all(int fd, Bytes limit, std::string_view name);
 Result<std::string> read_file(const std::string& path, Bytes limit = mib(16));
+// A file that a user named, or the standard input for "-". Any failure is Fault::invalid.
+Result<std::string> read_input(const std::string& path);
 // Up to `size` bytes from `offset`; fewer only at the end of the file.
 Result<std::string> read_at(int fd, std::int64_t offset, std::size_t size, std::string_view name);
 Status write_all(int fd, std::string_view bytes, std::string_view name);
@@ -56,7 +58,8 @@ Status remove_tree(const std::string& path);                            // absen
 std::string parent_of(const std::string& path);
 std::string absolute(const std::string& path);
 
-// Held until the descriptor closes. Fault::conflict if another process still has it after `patience`.
+// Held until the descriptor closes. Fault::conflict if another process still has it after
+// `patience`.
 Result<Fd> lock_file(const std::string& path, Duration patience = {});
 
 // Whether the disk of `path` is down to the last 64M (a twentieth, if it is small). That reserve

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,6 +42,27 @@ Result<pid_t> spawn_detached(std::vector<std::string> argv, int handed) {
   if (code == 0) return pid;
   errno = code;
   return errno_failure("run", argv[0]);
+}
+
+Result<pid_t> spawn_tethered(std::vector<std::string> argv, std::string variable) {
+  const std::vector<char*> arguments = null_terminated(argv);
+  std::vector<char*> environment = {variable.data()};
+  const std::string name = variable.substr(0, variable.find('=') + 1);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with(name)) environment.push_back(*entry);
+  }
+  environment.push_back(nullptr);
+  sigset_t none;
+  sigemptyset(&none);
+
+  const pid_t parent = getpid();
+  const pid_t child = fork();
+  if (child < 0) return errno_failure("start", argv[0]);
+  if (child > 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (getppid() == parent) execve(arguments[0], arguments.data(), environment.data());
+  _exit(127);
 }
 
 bool has_ended(pid_t child) {

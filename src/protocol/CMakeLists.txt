@@ -1,1 +1,1 @@
-gpuyard_layer(protocol USES codec)
+gpuyard_layer(protocol USES codec os)

@@ -1,0 +1,1 @@
+gpuyard_layer(api USES auth blobs links reports)

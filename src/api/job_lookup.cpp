@@ -1,0 +1,103 @@
+#include "api/job_lookup.h"
+
+#include <algorithm>
+
+#include "auth/permissions.h"
+#include "base/text.h"
+
+namespace gpuyard::api {
+namespace {
+
+// The one of that name that has not finished, or else the latest.
+Result<std::optional<JobId>> job_called(store::Database& database, const std::string& name,
+                                        const User& user) {
+  const auto ids = TRY(store::submissions_named(database, name, user.name));
+  std::vector<SubmissionId> unfinished;
+  for (const SubmissionId id : ids) {
+    if (!finished(reports::overall_state(TRY(store::count_states(database, {id}))))) {
+      unfinished.push_back(id);
+    }
+  }
+  if (unfinished.size() > 1) {
+    return invalid("you have several jobs called {}, such as {} and {}; use an id", quoted(name),
+                   unfinished[0], unfinished[1]);
+  }
+  if (ids.empty()) return std::nullopt;
+  return JobId{unfinished.empty() ? ids.front() : unfinished.front()};
+}
+
+Result<std::optional<JobId>> resolve(store::Database& database, const std::string& word,
+                                     const User& user) {
+  if (const auto id = parse_job_id(word)) return id;
+  if (const auto id = TRY(job_called(database, word, user))) return id;
+  const std::size_t bracket = word.rfind('[');
+  if (bracket == std::string::npos) return std::nullopt;
+  const auto array = TRY(job_called(database, word.substr(0, bracket), user));
+  return array ? parse_job_id(to_text(*array) + word.substr(bracket)) : std::nullopt;
+}
+
+}  // namespace
+
+Result<NamedJob> find_job(const Call& call) {
+  const std::string& word = call.placeholders.at(0);
+  return call.pool.store.read([&](store::Database& database) -> Result<NamedJob> {
+    const auto ref = TRY(resolve(database, word, call.user));
+    auto jobs = ref ? TRY(store::jobs_covered_by(database, *ref, 1)) : std::vector<Job>();
+    if (jobs.empty() ||
+        !auth::may_see(call.user, jobs[0].submission->user, jobs[0].submission->team())) {
+      return fail(Fault::not_found, "no job {}; `gpuyard ps --all` lists them", quoted(word));
+    }
+    return NamedJob{*ref, std::move(jobs[0])};
+  });
+}
+
+Result<NamedJob> find_own_job(const Call& call) {
+  NamedJob found = TRY(find_job(call));
+  if (auth::may_handle(call.user, *found.first.submission)) return found;
+  return fail(Fault::forbidden,
+              "job {} is {}'s; only its owner, a lead of its team or an admin may do this",
+              found.ref, found.first.submission->user);
+}
+
+const Job* current_job(const control::State& state, const JobId& ref) {
+  for (const auto* jobs : {&state.jobs, &state.changes.jobs}) {
+    const auto first = jobs->lower_bound(ref);
+    if (first != jobs->end() && ref.covers(first->first)) return &first->second;
+  }
+  return nullptr;
+}
+
+Why why_of(const control::State& state, const JobId& ref, const Job& job, Time now) {
+  control::Reasons reasons(state, now);
+  Why why{.id = ref,
+          .name = ref == job.id ? name_of(job) : *job.spec().name,
+          .state = job.state,
+          .reason = reports::view_of(state, reasons, job, now).reason.value_or("")};
+  if (state.queue.contains(job.id)) {
+    why.ahead = state.queue.ahead_of(job.id);
+    why.explanation = control::explain(state, *state.config, *job.submission, now);
+  } else if (job.state != JobState::queued && !job.attempts.empty()) {
+    const Attempt& attempt = job.attempts.back();
+    why.explanation.placement = {attempt.cluster, attempt.placement().front(), attempt.score};
+    if (why.reason.empty())
+      why.reason = text("it was placed on {}", attempt.placement().front().node);
+  }
+  return why;
+}
+
+Why dry_run_of(const control::State& state, const Config& config,
+               const control::Admission& admission, Time now) {
+  auto explanation = control::explain(state, config, *admission.submission, now);
+  return {.name = *admission.submission->spec.name,
+          .state = admission.rejection ? JobState::rejected : JobState::queued,
+          .reason = admission.rejection.value_or(summary(explanation)),
+          .explanation = std::move(explanation)};
+}
+
+Status check_runnable(const JobSpec& spec) {
+  if (spec.sim) return in_field("sim", invalid("is only for `gpuyard sim`"));
+  if (!spec.command) return in_field("command", invalid("is missing"));
+  return {};
+}
+
+}  // namespace gpuyard::api

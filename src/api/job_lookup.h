@@ -1,0 +1,30 @@
+// Finding the job that a request names, and saying why it is as it is.
+#pragma once
+
+#include "api/route.h"
+#include "control/admission.h"
+
+namespace gpuyard::api {
+
+struct NamedJob {
+  JobId ref;  // a job, or a whole array
+  Job first;  // that it covers, as last committed
+};
+
+// By the path's first placeholder: an id, or the name of one of the caller's jobs. A job that the
+// caller may not see is not found.
+Result<NamedJob> find_job(const Call& call);
+// The same, for one whose output the caller may read, and which the caller may cancel.
+Result<NamedJob> find_own_job(const Call& call);
+
+// The first unfinished job that `ref` covers, or else the first that finished in this turn.
+const Job* current_job(const control::State& state, const JobId& ref);
+
+Why why_of(const control::State& state, const JobId& ref, const Job& job, Time now);
+Why dry_run_of(const control::State& state, const Config& config,
+               const control::Admission& admission, Time now);
+
+// What a live pool asks of a job beyond what a scenario does.
+Status check_runnable(const JobSpec& spec);
+
+}  // namespace gpuyard::api

@@ -1,0 +1,68 @@
+#include "api/logs.h"
+
+#include "os/system.h"
+#include "protocol/log_frames.h"
+
+namespace gpuyard::api {
+namespace {
+
+constexpr std::size_t chunk_size = 256 << 10;
+// The last of a log may come after the report of the end, or never, if its node dies just then.
+constexpr Duration patience_for_the_rest = 20s;
+
+class LogReader {
+ public:
+  LogReader(Services& pool, const LogRequest& request)
+      : pool_(pool), request_(request), key_(log_key(request.attempt)) {}
+
+  Result<Step> operator()() {
+    // The job is read first: once it is seen to have ended, its log's final size is known.
+    const Job job = TRY(pool_.store.read([&](store::Database& database) {
+                      return store::jobs_covered_by(database, request_.attempt.job, 1);
+                    })).front();
+    if (request_.attempt.number > std::ssize(job.attempts)) {
+      return Step{.then = request_.follow && !finished(job.state) ? Step::sleep : Step::finish};
+    }
+    std::string bytes = TRY(pool_.blobs.read(key_, request_.offset, chunk_size));
+    request_.offset += std::ssize(bytes);
+    if (!bytes.empty()) last_growth_ = os::now();
+    const Attempt& attempt = job.attempts[request_.attempt.number - 1];
+    const Step::Then then = bytes.size() == chunk_size ? Step::go_on : after_catching_up(attempt);
+    return Step{request_.frames ? std::move(bytes) : output_in(bytes), then};
+  }
+
+ private:
+  Step::Then after_catching_up(const Attempt& attempt) const {
+    if (!attempt.end) return request_.follow ? Step::sleep : Step::finish;
+    if (request_.offset >= std::min(attempt.log_bytes, max_stored_log.count)) return Step::finish;
+    const bool long_over = os::now() - *attempt.end > 30 * patience_for_the_rest;
+    return long_over || os::now() - std::max(last_growth_, *attempt.end) > patience_for_the_rest
+               ? Step::finish
+               : Step::sleep;
+  }
+
+  std::string output_in(std::string_view bytes) {
+    std::string output;
+    frames_.feed(bytes,
+                 [&](protocol::Stream /*stream*/, std::string_view part) { output += part; });
+    return output;
+  }
+
+  Services& pool_;
+  LogRequest request_;
+  std::string key_;
+  protocol::FrameReader frames_;
+  Time last_growth_ = os::now();
+};
+
+}  // namespace
+
+std::string log_key(const AttemptId& attempt) {
+  return text("logs/{}/{}", attempt.job.submission.number / 1000, attempt);
+}
+
+Followers::Source log_source(Services& pool, const LogRequest& request) {
+  return LogReader(pool, request);
+}
+
+}  // namespace gpuyard::api

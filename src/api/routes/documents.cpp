@@ -1,0 +1,207 @@
+// Applying, reading and deleting documents.
+#include "codec/documents.h"
+
+#include <algorithm>
+
+#include "api/job_lookup.h"
+#include "auth/permissions.h"
+#include "base/text.h"
+#include "codec/yaml.h"
+#include "control/advance.h"
+#include "control/apply.h"
+#include "control/settings.h"
+
+namespace gpuyard::api {
+namespace {
+
+void override_fields(const codec::Value& overrides, codec::Value& job) {
+  for (codec::Value field : overrides.items) {
+    const codec::Value* own = job.find(field.key);
+    field.line = own == nullptr ? job.line : own->line;
+    if (field.key == "env" && own != nullptr && own->kind == codec::Value::Kind::map) {
+      for (const codec::Value& variable : field.items)
+        job.member("env").set(variable.key, variable);
+    } else {
+      job.set(field.key, field);
+    }
+  }
+}
+
+Status vet(Document& document, const ApplyRequest& request, const User& user) {
+  if (auto* spec = std::get_if<JobSpec>(&document.body)) {
+    spec->caller = request.caller;
+    TRY(check(*spec));
+    TRY(check_runnable(*spec));
+    return auth::require_submitter(user);
+  }
+  if (request.jobs_only) return in_field("kind", invalid("is not Job; use `gpuyard apply -f`"));
+  if (std::holds_alternative<Setting>(document.body)) return auth::require_admin(user);
+  return in_field("kind", invalid("Node and Event are for `sim` and `up --simulate`; a real node "
+                                  "joins with `gpuyard token join`"));
+}
+
+Result<std::vector<Document>> documents_in(const ApplyRequest& request, const User& user) {
+  const auto overrides = TRY(codec::parse_documents("overrides", request.overrides.value_or("")));
+  std::vector<Document> documents;
+  for (const auto& [name, source] : request.files) {
+    for (codec::Value& map : TRY(codec::parse_documents(name, source))) {
+      if (request.jobs_only && !overrides.empty()) override_fields(overrides.front(), map);
+      const auto assumed = request.jobs_only ? std::optional(Kind::job) : std::nullopt;
+      Document document = TRY(codec::read_document(name, std::move(map), assumed));
+      TRY(document.origin.locate(vet(document, request, user)));
+      documents.push_back(std::move(document));
+    }
+  }
+  return documents;
+}
+
+std::vector<std::string> yaml_lines(const std::optional<Setting>& setting) {
+  if (!setting) return {};
+  const std::string yaml = codec::to_yaml(*codec::parse_json(codec::to_json(*setting)));
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(trimmed(yaml), '\n')) {
+    if (!line.starts_with("kind:") && !line.starts_with("name:")) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+SettingOutcome outcome_of(const control::Replacement& replacement) {
+  const auto& [before, after] = replacement;
+  SettingOutcome outcome{kind_of(after), name_of(after),
+                         !before           ? Effect::created
+                         : before == after ? Effect::unchanged
+                                           : Effect::changed};
+  const auto mark = [&](const char* sign, const auto& lines, const auto& others) {
+    for (const std::string& line : lines) {
+      if (std::ranges::count(others, line) == 0) outcome.difference.push_back(sign + line);
+    }
+  };
+  mark("- ", yaml_lines(before), yaml_lines(after));
+  mark("+ ", yaml_lines(after), yaml_lines(before));
+  return outcome;
+}
+
+// A file goes in whole or not at all, so a job that would be rejected refuses it.
+Status refuse_rejections(const control::ApplyPlan& plan, const std::vector<Document>& documents) {
+  auto admission = plan.jobs.begin();
+  for (const auto& [body, origin] : documents) {
+    if (!std::holds_alternative<JobSpec>(body)) continue;
+    if (const auto& rejection = (admission++)->rejection) {
+      return origin.locate(fail(Fault::conflict, "this job is rejected: {}", *rejection));
+    }
+  }
+  return {};
+}
+
+Result<engine::Done> apply_now(const Call& call, const std::vector<Document>& documents,
+                               bool dry_run, engine::Turn& turn) {
+  control::State& state = turn.state;
+  const auto user = std::get<User>(TRY(state.config->get(Kind::user, call.user.name)));
+  const control::ApplyPlan plan = TRY(control::plan_apply(state, user, documents, turn.now));
+  if (!dry_run) {
+    TRY(refuse_rejections(plan, documents));
+    if (!plan.jobs.empty()) TRY(require_room(call.pool));
+    control::carry_out(state, plan, turn.now);
+    control::advance(state, turn.now);
+  }
+  Applied applied;
+  std::vector<std::string> subjects;
+  for (const control::Replacement& replacement : plan.settings) {
+    const SettingOutcome& outcome = applied.settings.emplace_back(outcome_of(replacement));
+    if (outcome.effect == Effect::unchanged) continue;
+    subjects.push_back(
+        text("{} {} ({})", outcome.kind, outcome.name, joined(outcome.difference, "; ")));
+  }
+  for (const control::Admission& admission : plan.jobs) {
+    const JobId ref{admission.submission->id};
+    subjects.push_back(text("Job {}", ref));
+    applied.jobs.push_back(
+        dry_run ? dry_run_of(state, plan.config, admission, turn.now)
+                : Why{ref, *admission.submission->spec.name, current_job(state, ref)->state});
+  }
+  return engine::Done{joined(subjects, ", "), codec::to_json(applied)};
+}
+
+Answer apply(Call& call) {
+  const auto request = TRY(call.body<ApplyRequest>());
+  const auto documents = TRY(documents_in(request, call.user));
+  const auto change = [&](engine::Turn& turn) {
+    return apply_now(call, documents, request.dry_run, turn);
+  };
+  if (request.dry_run) return json_response(TRY(call.pool.engine.run(change)).reply);
+  return call.command(change);
+}
+
+Result<Kind> setting_kind(const Call& call) {
+  const Kind kind = TRY(codec::parse_kind(call.placeholders[0]));
+  if (kind < Kind::job) return kind;
+  return invalid("a {} is not kept as a document; see `gpuyard ps` and `gpuyard nodes`", kind);
+}
+
+Answer list(Call& call) {
+  const std::int64_t limit = TRY(call.limit());
+  const auto after = call.query("after");
+  std::vector<Setting> settings = call.pool.engine.config()->all(TRY(setting_kind(call)));
+  std::erase_if(settings, [&](const Setting& setting) {
+    return !auth::may_see(call.user, setting) || (after && name_of(setting) <= *after);
+  });
+  const bool more = std::ssize(settings) > limit;
+  if (more) settings.resize(limit);
+  return page_response(call, codec::to_json(settings),
+                       more ? std::optional(name_of(settings.back())) : std::nullopt);
+}
+
+Answer get(Call& call) {
+  const Kind kind = TRY(setting_kind(call));
+  const std::string& name = call.placeholders[1];
+  if (kind == Kind::user && !auth::may_see(call.user, User{.name = name})) {
+    return fail(Fault::forbidden, "only admins and auditors may look at other users");
+  }
+  return answer(TRY(call.pool.engine.config()->get(kind, name)));
+}
+
+Answer erase(Call& call) {
+  const Kind kind = TRY(setting_kind(call));
+  const std::string& name = call.placeholders[1];
+  return call.command([&](engine::Turn& turn) -> Result<engine::Done> {
+    const Setting setting = TRY(turn.state.config->get(kind, name));
+    TRY(control::erase_setting(turn.state, kind, name));
+    return engine::Done{text("{} {}", kind, name), codec::to_json(setting)};
+  });
+}
+
+}  // namespace
+
+std::vector<Route> document_routes() {
+  return {
+      {.method = "POST",
+       .path = "/api/v1/apply",
+       .id = "apply",
+       .summary = "Take files of documents, whole or not at all.",
+       .handle = apply,
+       .request = type_of<ApplyRequest>(),
+       .response = type_of<Applied>()},
+      {.method = "GET",
+       .path = "/api/v1/documents/{kind}",
+       .id = "listDocuments",
+       .summary = "The documents of one kind, by name.",
+       .handle = list,
+       .paged = true,
+       .response = type_of<std::vector<Setting>>()},
+      {.method = "GET",
+       .path = "/api/v1/documents/{kind}/{name}",
+       .id = "getDocument",
+       .summary = "One document.",
+       .handle = get,
+       .response = type_of<Setting>()},
+      {.method = "DELETE",
+       .path = "/api/v1/documents/{kind}/{name}",
+       .id = "deleteDocument",
+       .summary = "Delete a document that nothing uses.",
+       .audience = Audience::admins,
+       .handle = erase,
+       .response = type_of<Setting>()},
+  };
+}
+
+}  // namespace gpuyard::api

@@ -1,0 +1,144 @@
+// Nodes and their cards.
+#include "control/nodes.h"
+
+#include "api/route.h"
+#include "auth/permissions.h"
+#include "reports/node_records.h"
+
+namespace gpuyard::api {
+namespace {
+
+using reports::GpuRecord;
+using reports::NodeRecord;
+
+// Pages through the nodes by name. A node's items are never split, so a page may run over its
+// limit.
+template <class Item, class Add>
+Answer list_by_node(const Call& call, Add add) {
+  const std::int64_t limit = TRY(call.limit());
+  std::vector<Item> items;
+  std::optional<std::string> next;
+  TRY(call.pool.engine.run([&](engine::Turn& turn) {
+    const auto& ids = turn.state.node_ids;
+    for (auto at = ids.upper_bound(call.query("after").value_or("")); at != ids.end() && !next;) {
+      add(turn.state, turn.state.hosts.at(at->second), items);
+      const std::string& name = (at++)->first;
+      if (std::ssize(items) >= limit && at != ids.end()) next = name;
+    }
+    return Status();
+  }));
+  return page_response(call, codec::to_json(items), next);
+}
+
+Answer list_nodes(Call& call) {
+  return list_by_node<NodeRecord>(call, [](const auto& state, const auto& host, auto& items) {
+    items.push_back(reports::record_of(state, host));
+  });
+}
+
+Answer list_gpus(Call& call) {
+  return list_by_node<GpuRecord>(call, [&](const auto& state, const auto& host, auto& items) {
+    for (GpuRecord& card : reports::cards_of(state, host)) {
+      for (reports::Holder& holder : card.holders) {
+        if (!auth::may_see(call.user, *holder.user, holder.team)) holder.user = holder.name = {};
+      }
+      items.push_back(std::move(card));
+    }
+  });
+}
+
+Answer show(Call& call) {
+  return answer(TRY(call.pool.engine.run([&](engine::Turn& turn) -> Result<NodeRecord> {
+    const NodeId id = TRY(control::node_named(turn.state, call.placeholders[0]));
+    return reports::record_of(turn.state, turn.state.hosts.at(id));
+  })));
+}
+
+// Answers with the node as the change leaves it, or as it last was.
+Answer change_node(const Call& call, const std::function<Status(engine::Turn&, NodeId)>& change) {
+  return call.command([&](engine::Turn& turn) -> Result<engine::Done> {
+    const control::State& state = turn.state;
+    const NodeId id = TRY(control::node_named(state, call.placeholders[0]));
+    NodeRecord record = reports::record_of(state, state.hosts.at(id));
+    TRY(change(turn, id));
+    if (state.hosts.contains(id)) record = reports::record_of(state, state.hosts.at(id));
+    return engine::Done{record.name, codec::to_json(record)};
+  });
+}
+
+Answer drain(Call& call) {
+  const auto request = TRY(call.body<DrainRequest>());
+  if (request.note) TRY(in_field("note", check_name(*request.note)));
+  return change_node(call, [&](engine::Turn& turn, NodeId id) {
+    const Drain drain{request.by ? std::optional(turn.now + *request.by) : std::nullopt,
+                      request.note};
+    control::drain_node(turn.state, id, drain, request.evict, turn.now);
+    return Status();
+  });
+}
+
+Answer resume(Call& call) {
+  return change_node(call, [](engine::Turn& turn, NodeId id) {
+    control::resume_node(turn.state, id);
+    return Status();
+  });
+}
+
+Answer remove(Call& call) {
+  const bool force = TRY(call.query("force", false));
+  return change_node(call, [&](engine::Turn& turn, NodeId id) {
+    return control::remove_node(turn.state, id, force, turn.now);
+  });
+}
+
+}  // namespace
+
+std::vector<Route> node_routes() {
+  return {
+      {.method = "GET",
+       .path = "/api/v1/nodes",
+       .id = "listNodes",
+       .summary = "The nodes, by name.",
+       .handle = list_nodes,
+       .paged = true,
+       .response = type_of<std::vector<NodeRecord>>()},
+      {.method = "GET",
+       .path = "/api/v1/gpus",
+       .id = "listGpus",
+       .summary = "Every card, with its node and its holders.",
+       .handle = list_gpus,
+       .paged = true,
+       .response = type_of<std::vector<GpuRecord>>()},
+      {.method = "GET",
+       .path = "/api/v1/nodes/{node}",
+       .id = "getNode",
+       .summary = "One node.",
+       .handle = show,
+       .response = type_of<NodeRecord>()},
+      {.method = "POST",
+       .path = "/api/v1/nodes/{node}/drain",
+       .id = "drainNode",
+       .summary = "Let running jobs end, and start no more.",
+       .audience = Audience::admins,
+       .handle = drain,
+       .request = type_of<DrainRequest>(),
+       .response = type_of<NodeRecord>()},
+      {.method = "POST",
+       .path = "/api/v1/nodes/{node}/resume",
+       .id = "resumeNode",
+       .summary = "End a drain.",
+       .audience = Audience::admins,
+       .handle = resume,
+       .response = type_of<NodeRecord>()},
+      {.method = "DELETE",
+       .path = "/api/v1/nodes/{node}",
+       .id = "removeNode",
+       .summary = "Take a node out of the pool, and revoke its identity.",
+       .audience = Audience::admins,
+       .handle = remove,
+       .query = {{"force", "boolean", "even if it is running jobs"}},
+       .response = type_of<NodeRecord>()},
+  };
+}
+
+}  // namespace gpuyard::api

@@ -1,0 +1,37 @@
+// All that the routes work with.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "api/followers.h"
+#include "auth/node_identity.h"
+#include "blobs/blob_store.h"
+#include "links/links.h"
+
+namespace gpuyard::api {
+
+// The nodes that the server runs itself. For the engine's thread.
+struct OwnNodes final : engine::Observer {
+  void committed(const control::Changes& changes) override {
+    for (const Node& node : changes.removed_nodes) names.erase(node.name);
+  }
+
+  std::set<std::string> names;
+};
+
+struct Services {
+  engine::Engine& engine;
+  store::Store& store;
+  blobs::BlobStore& blobs;
+  auth::NodeAuthority& node_authority;
+  links::Links& links;
+  Workers& workers;
+  Followers& followers;
+  const OwnNodes& own_nodes;
+  std::string data_folder;
+  std::string authority_fingerprint;
+  std::function<std::string()> public_url;
+};
+
+}  // namespace gpuyard::api

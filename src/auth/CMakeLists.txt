@@ -1,0 +1,1 @@
+gpuyard_layer(auth USES engine)

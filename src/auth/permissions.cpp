@@ -1,0 +1,34 @@
+#include "auth/permissions.h"
+
+namespace gpuyard::auth {
+
+bool sees_everything(const User& user) {
+  return user.role == Role::admin || user.role == Role::auditor;
+}
+
+bool may_see(const User& user, std::string_view owner, std::string_view team) {
+  return sees_everything(user) || user.name == owner || belongs_to(user, team);
+}
+
+bool may_handle(const User& user, const Submission& submission) {
+  return user.role == Role::admin || user.number == submission.user_number ||
+         (user.role == Role::lead && belongs_to(user, submission.team()));
+}
+
+bool may_see(const User& user, const Setting& setting) {
+  const auto* other = std::get_if<User>(&setting);
+  return other == nullptr || sees_everything(user) || other->name == user.name;
+}
+
+Status require_admin(const User& user) {
+  if (user.role == Role::admin) return {};
+  return fail(Fault::forbidden, "only an admin may do this, and the role of {} is {}", user.name,
+              user.role);
+}
+
+Status require_submitter(const User& user) {
+  if (user.role != Role::auditor) return {};
+  return fail(Fault::forbidden, "{} is an auditor, who may look but not run jobs", user.name);
+}
+
+}  // namespace gpuyard::auth

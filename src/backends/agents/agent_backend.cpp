@@ -1,0 +1,17 @@
+#include "backends/agents/agent_backend.h"
+
+namespace gpuyard::backends {
+
+void AgentBackend::deliver(const control::Order& order) {
+  if (const auto* launch = std::get_if<Launch>(&order.what)) {
+    links_.send(order.node, {.start = *launch});
+  } else if (const auto* stop = std::get_if<control::StopOrder>(&order.what)) {
+    links_.send(order.node, {.stop = protocol::Stop{stop->attempt, stop->grace}});
+  } else if (const auto* forget = std::get_if<control::ForgetOrder>(&order.what)) {
+    links_.send(order.node, {.forget = forget->attempt});
+  } else {
+    links_.close(order.node);
+  }
+}
+
+}  // namespace gpuyard::backends

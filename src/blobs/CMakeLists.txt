@@ -1,0 +1,1 @@
+gpuyard_layer(blobs USES os)

@@ -1,0 +1,39 @@
+#include "cli/commands.h"
+
+namespace gpuyard::cli {
+namespace {
+
+// Other programs have these, so that this one loads nothing that a `submit` does not need.
+os::Command handed_on(const char* name, const char* summary, const char* helper) {
+  return {.name = name, .summary = summary, .helper = helper};
+}
+
+}  // namespace
+
+Commands all_commands() {
+  Commands all;
+  const auto add = [&](const char* group, Commands commands) {
+    for (os::Command& command : commands) all.emplace_back(std::move(command)).group = group;
+  };
+  add("Start", {handed_on("up", "Run a pool's server, with this machine as its first node.",
+                          "gpuyard-server"),
+                handed_on("server", "Run a pool's server alone.", "gpuyard-server"),
+                handed_on("agent", "Make this machine a node of a pool.", "gpuyard-agent")});
+  add("Start", connect_commands());
+  add("Work", work_commands());
+  add("Follow", job_commands());
+  add("Follow", follow_commands());
+  add("Look", pool_commands());
+  add("Look", usage_commands());
+  add("Manage", document_commands());
+  add("Manage", node_commands());
+  add("Manage", token_commands());
+  add("Without a server",
+      {handed_on("probe", "List this machine's cards.", "gpuyard-agent"),
+       handed_on("sim", "Run a scenario through the real scheduler, in virtual time.",
+                 "gpuyard-server")});
+  add("Without a server", completion_commands());
+  return all;
+}
+
+}  // namespace gpuyard::cli

@@ -1,0 +1,26 @@
+// The commands of `gpuyard`, by the file that has them.
+#pragma once
+
+#include <vector>
+
+#include "os/command_line.h"
+
+namespace gpuyard::cli {
+
+using Commands = std::vector<os::Command>;
+
+Commands connect_commands();
+Commands work_commands();
+Commands follow_commands();
+Commands job_commands();
+Commands pool_commands();
+Commands usage_commands();
+Commands document_commands();
+Commands node_commands();
+Commands token_commands();
+Commands completion_commands();
+
+// In the order of the help.
+Commands all_commands();
+
+}  // namespace gpuyard::cli

@@ -1,0 +1,117 @@
+// apply, get and delete.
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/job_flags.h"
+#include "cli/output.h"
+#include "codec/yaml.h"
+
+namespace gpuyard::cli {
+namespace {
+
+std::string applied_text(const api::Applied& applied, bool dry_run) {
+  std::string out;
+  for (const api::SettingOutcome& setting : applied.settings) {
+    const bool hypothetical = dry_run && setting.effect != api::Effect::unchanged;
+    out += printable(text("{}{}{} {}{}", setting.kind, setting.name.empty() ? "" : " ",
+                          setting.name, hypothetical ? "would be " : "", setting.effect)) +
+           "\n";
+    if (!dry_run) continue;
+    for (const std::string& line : setting.difference) out += text("  {}\n", printable(line));
+  }
+  for (const api::Why& job : applied.jobs) {
+    out += job.id ? text("Job {} submitted as {}\n", printable(job.name), *job.id) : why_text(job);
+  }
+  return out.empty() ? "There are no documents to apply.\n" : out;
+}
+
+Result<int> apply(const os::Arguments& arguments) {
+  api::ApplyRequest request{.dry_run = arguments.on("dry-run"), .caller = caller_of(arguments)};
+  for (const auto& files : {arguments.values("file"), arguments.operands}) {
+    for (const std::string& file : files) request.files.push_back(TRY(source_file(file)));
+  }
+  if (request.files.empty()) return invalid("say what to apply, as in: gpuyard apply -f pool.yaml");
+  const std::string json =
+      TRY(TRY(Session::open()).send("POST", api_path({"apply"}), codec::to_json(request)));
+  return print_record<api::Applied>(arguments, json, [&](const api::Applied& applied) {
+    return applied_text(applied, request.dry_run);
+  });
+}
+
+// People write `get teams` as often as `get Team`.
+Result<Kind> kind_in(const os::Arguments& arguments) {
+  const std::string word = model_key(arguments.operands[0]);
+  if (word.ends_with('s')) {
+    if (const auto singular = codec::parse_kind(word.substr(0, word.size() - 1))) return singular;
+  }
+  return codec::parse_kind(word);
+}
+
+Result<int> get(const os::Arguments& arguments) {
+  const std::string_view kind = to_text(TRY(kind_in(arguments)));
+  const bool one = arguments.operands.size() == 2;
+  Session session = TRY(Session::open());
+  const std::string json =
+      TRY(one ? session.get(api_path({"documents", kind, arguments.operands[1]}))
+              : session.list(api_path({"documents", kind})));
+  if (arguments.on("json")) {
+    os::print(codec::indented(json));
+    return 0;
+  }
+  const codec::Value value = TRY(codec::parse_json(json));
+  std::vector<std::string> documents;
+  for (const codec::Value& map : one ? std::span(&value, 1) : value.items) {
+    documents.push_back(codec::to_yaml(map));
+  }
+  os::print(joined(documents, "---\n"));
+  return 0;
+}
+
+Result<int> erase(const os::Arguments& arguments) {
+  const Kind kind = TRY(kind_in(arguments));
+  const std::string& name = arguments.operands[1];
+  TRY(TRY(Session::open()).send("DELETE", api_path({"documents", to_text(kind), name})));
+  os::print(text("{} {} deleted\n", kind, printable(name)));
+  return 0;
+}
+
+std::vector<std::string> kinds() {
+  constexpr auto all = names_of(Kind{});
+  return {all.begin(), all.begin() + static_cast<int>(Kind::job)};
+}
+
+std::vector<os::Flag> apply_flags() {
+  return {{"file", "FILE", "YAML or JSON; - is the standard input; may be repeated", 'f'},
+          {"dry-run", "", "print the difference, and change nothing"},
+          inherit_env_flag(),
+          json_flag()};
+}
+
+}  // namespace
+
+Commands document_commands() {
+  return {
+      {.name = "apply",
+       .summary = "Take files of documents, whole or not at all.",
+       .operands = "-f FILE",
+       .max_operands = -1,
+       .flags = apply_flags,
+       .run = apply},
+      {.name = "get",
+       .summary = "Print documents, in the form that apply takes.",
+       .operands = "KIND [NAME]",
+       .min_operands = 1,
+       .max_operands = 2,
+       .flags = only_json_flag,
+       .run = get,
+       .complete = kinds},
+      {.name = "delete",
+       .summary = "Delete a document that nothing uses.",
+       .operands = "KIND NAME",
+       .min_operands = 2,
+       .max_operands = 2,
+       .run = erase,
+       .complete = kinds},
+  };
+}
+
+}  // namespace gpuyard::cli

@@ -1,0 +1,26 @@
+// Staying with a job: its output as it comes, and its end.
+#pragma once
+
+#include <string>
+
+#include "cli/session.h"
+#include "reports/job_records.h"
+
+namespace gpuyard::cli {
+
+// A job outlives its server, so those who wait for one are patient.
+inline constexpr Duration follower_patience = 1h;
+
+Result<reports::JobRecord> fetch_job(Session& session, const std::string& job);
+
+// Every attempt's output in turn, each stream to our own; of an array, element after element.
+// Returns the job as it then is.
+Result<reports::JobRecord> print_logs(Session& session, const reports::JobRecord& job, bool follow);
+Status print_log(Session& session, const AttemptId& attempt, bool follow);
+
+Result<reports::JobRecord> await_end(Session& session, const JobId& job);
+
+// Says on stderr why a finished job did not succeed, and gives the status to exit with.
+int conclude(const reports::JobRecord& job);
+
+}  // namespace gpuyard::cli

@@ -1,0 +1,70 @@
+// The CLI's connection to its pool.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codec/json.h"
+#include "net/client.h"
+#include "protocol/client_file.h"
+
+namespace gpuyard::cli {
+
+// Where `login` keeps its file.
+std::string login_folder();
+
+// A path below /api/v1, from parts that may hold anything.
+std::string api_path(std::initializer_list<std::string_view> parts);
+
+// A request that may or may not have arrived is sent again, under the same idempotency key.
+class Session {
+ public:
+  // By GPUYARD_CONFIG, else the last login, else the default data folder.
+  static Result<Session> open();
+  static Result<Session> open(const protocol::ClientFile& file);
+
+  const std::string& url() const { return url_; }
+  // How long a server that has answered once may be away.
+  void set_patience(Duration patience) { patience_ = patience; }
+
+  // Each gives the reply's JSON. A refusal is an error.
+  Result<std::string> get(std::string path, net::Fields query = {});
+  Result<std::string> send(std::string method, std::string path, std::string body = {},
+                           net::Fields query = {});
+  // All the pages of a list, as one array.
+  Result<std::string> list(const std::string& path, net::Fields query = {});
+
+  // The same, but as records, and a page at a time, so that no list is too long.
+  template <class T>
+  Result<std::vector<T>> records(const std::string& path, net::Fields query = {}) {
+    std::vector<T> all;
+    TRY(each_page(path, std::move(query), [&](std::string_view json) -> Status {
+      for (T& record : TRY(codec::from_json<std::vector<T>>(json)))
+        all.push_back(std::move(record));
+      return {};
+    }));
+    return all;
+  }
+
+  // Reads a stream to its proper end. `query` is asked again at each try, so that it can resume.
+  Status stream(const std::string& path, const std::function<net::Fields()>& query,
+                const std::function<void(std::string_view)>& on_bytes);
+
+ private:
+  Status each_page(const std::string& path, net::Fields query,
+                   const std::function<Status(std::string_view)>& on_page);
+  net::Request request(std::string method, std::string path, net::Fields query) const;
+  Result<net::Response> persist(const std::function<Result<net::Response>()>& attempt,
+                                bool changes);
+
+  std::unique_ptr<net::Client> client_;
+  std::string url_;
+  std::string token_;
+  Duration patience_ = 30s;
+  bool has_answered_ = false;
+};
+
+}  // namespace gpuyard::cli

@@ -1,0 +1,102 @@
+// usage.
+#include "reports/usage.h"
+
+#include <ctime>
+
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace gpuyard::cli {
+namespace {
+
+using reports::UsageRow;
+
+// A date on this machine's clock, or a duration ago, as Unix seconds.
+Result<std::int64_t> parse_moment(std::string_view input) {
+  if (const auto ago = parse_duration(input)) return unix_seconds(os::now() - *ago);
+  const std::string plain = narrowed(input);
+  for (const char* layout :
+       {"%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"}) {
+    std::tm fields{.tm_isdst = -1};
+    const char* rest = strptime(plain.c_str(), layout, &fields);
+    if (rest == nullptr || *rest != '\0') continue;
+    const int day = fields.tm_mday;
+    const std::time_t seconds = std::mktime(&fields);
+    if (fields.tm_mday == day) return seconds;  // else it was the 30th of February
+  }
+  return invalid("{} is neither a date such as 2026-03-01 nor a time ago such as 7d",
+                 quoted(input));
+}
+
+std::string usage_text(const std::vector<UsageRow>& rows) {
+  if (rows.empty()) return "No card was used.\n";
+  std::vector<std::string> header;
+  std::vector<std::optional<std::string> UsageRow::*> columns;
+  for (const auto& [title, column] : {std::pair{"TEAM", &UsageRow::team},
+                                      {"USER", &UsageRow::user},
+                                      {"MODEL", &UsageRow::model},
+                                      {"CLUSTER", &UsageRow::cluster}}) {
+    if (!(rows.front().*column)) continue;
+    header.emplace_back(title);
+    columns.push_back(column);
+  }
+  header.insert(header.end(), {"CARD-HOURS", text("COST ({})", rows.front().currency), ""});
+  Table table(std::move(header));
+  const auto add = [&](const UsageRow& row) {
+    std::vector<std::string> cells;
+    cells.reserve(columns.size());
+    for (const auto column : columns) cells.push_back((row.*column).value_or(""));
+    cells.insert(cells.end(), {text("{:.3f}", static_cast<double>(row.card_seconds) / 3600),
+                               cell(row.cost), row.simulated ? "simulated" : ""});
+    table.add(std::move(cells));
+  };
+  std::map<bool, UsageRow> totals;
+  for (const UsageRow& row : rows) {
+    add(row);
+    UsageRow& total = totals[row.simulated];
+    total.*columns.front() = "total";
+    total.simulated = row.simulated;
+    total.card_seconds += row.card_seconds;
+    total.cost += row.cost;
+  }
+  for (const auto& [_, total] : totals) {
+    if (rows.size() > totals.size()) add(total);
+  }
+  return table.render();
+}
+
+Result<int> usage(const os::Arguments& arguments) {
+  net::Fields query = query_of(arguments, {"by", "team", "user"});
+  const auto from = TRY(arguments.parsed("from", parse_moment));
+  const auto to = TRY(arguments.parsed("to", parse_moment));
+  if (from && to && *from >= *to) return invalid("--from must be before --to");
+  if (from) query["from"] = std::to_string(*from);
+  if (to) query["to"] = std::to_string(*to);
+  return print_list<UsageRow>(arguments, api_path({"usage"}), std::move(query), usage_text);
+}
+
+std::vector<os::Flag> flags() {
+  return {{"by",
+           "KEY,...",
+           "some of team, user, model and cluster (team,user,model)",
+           0,
+           {"team", "user", "model", "cluster"}},
+          {"from", "WHEN", "a date such as 2026-03-01, or a time ago such as 7d"},
+          {"to", "WHEN", "up to, but not including, this"},
+          {"team", "NAME", "only this team's"},
+          {"user", "NAME", "only this user's"},
+          json_flag()};
+}
+
+}  // namespace
+
+Commands usage_commands() {
+  return {{.name = "usage",
+           .summary = "Sum up card-hours and their cost.",
+           .flags = flags,
+           .run = usage}};
+}
+
+}  // namespace gpuyard::cli

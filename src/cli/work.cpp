@@ -1,0 +1,152 @@
+// run and submit.
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/following.h"
+#include "cli/job_flags.h"
+#include "cli/output.h"
+#include "codec/yaml.h"
+
+namespace gpuyard::cli {
+namespace {
+
+using reports::JobRecord;
+
+Result<std::string> job_body(const os::Arguments& arguments,
+                             const std::vector<std::string>& program) {
+  JobSpec spec = TRY(spec_of(TRY(fields_of(arguments, program))));
+  if (!spec.command) return invalid("say what to run after --, as in: --gpus 1 -- python train.py");
+  spec.caller = caller_of(arguments);
+  return codec::to_json(spec);
+}
+
+Result<int> dry_run(Session& session, const os::Arguments& arguments, std::string body) {
+  const std::string json = TRY(session.send("POST", api_path({"dry-run"}), std::move(body)));
+  TRY(print_record<api::Why>(arguments, json, why_text));
+  return TRY(codec::from_json<api::Why>(json)).state == JobState::rejected ? 1 : 0;
+}
+
+sigset_t interrupts() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  return signals;
+}
+
+// The first interrupt cancels the job, whose end we then see as usual. The second leaves at once.
+void cancel_on_interrupt(const JobId& job) {
+  std::thread([job, signals = interrupts()] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    os::tell(text("gpuyard: cancelling job {}; interrupt again to leave without waiting", job));
+    std::thread([signals] {
+      int again = 0;
+      sigwait(&signals, &again);
+      _exit(exit_cancelled);
+    }).detach();
+    const auto sent = Session::open().and_then([&](Session session) {
+      return session.send("POST", api_path({"jobs", to_text(job), "cancel"}));
+    });
+    if (sent) return;
+    os::tell(text("gpuyard: job {} is not cancelled: {}", job, sent.error()));
+    _exit(exit_never_ran);
+  }).detach();
+}
+
+Result<int> run(const os::Arguments& arguments) {
+  std::vector<std::string> program = arguments.operands;
+  if (!program.empty() && !arguments.after_dashes.empty()) {
+    return invalid("unexpected {} before --", quoted(program[0]));
+  }
+  if (program.empty()) program = arguments.after_dashes;
+  std::string body = TRY(job_body(arguments, program));
+  Session session = TRY(Session::open());
+  if (arguments.on("dry-run")) return dry_run(session, arguments, std::move(body));
+  if (arguments.on("json")) return invalid("--json goes with --dry-run; else stdout is the job's");
+
+  // Held back from here on, so that no job is left behind by an interrupt during its submission.
+  const sigset_t signals = interrupts();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const auto job = TRY(
+      codec::from_json<JobRecord>(TRY(session.send("POST", api_path({"jobs"}), std::move(body)))));
+  if (finished(job.state)) return conclude(job);
+  cancel_on_interrupt(job.id);
+  if (job.state == JobState::queued)
+    os::tell(text("gpuyard: job {}: {}", job.id, cell(job.reason)));
+  session.set_patience(follower_patience);
+  return conclude(TRY(print_logs(session, job, /*follow=*/true)));
+}
+
+Result<int> submit_file(const os::Arguments& arguments) {
+  if (!arguments.after_dashes.empty()) return invalid("give a FILE or -- CMD, not both");
+  const codec::Value overrides = TRY(fields_of(arguments, {}));
+  TRY(spec_of(overrides));
+  const api::ApplyRequest request{.files = {TRY(source_file(arguments.operands[0]))},
+                                  .dry_run = arguments.on("dry-run"),
+                                  .jobs_only = true,
+                                  .overrides = codec::to_yaml(overrides),
+                                  .caller = caller_of(arguments)};
+  Session session = TRY(Session::open());
+  const auto jobs = TRY(codec::from_json<api::Applied>(TRY(
+                            session.send("POST", api_path({"apply"}), codec::to_json(request)))))
+                        .jobs;
+  if (jobs.empty()) return invalid("{} has no job in it", arguments.operands[0]);
+  if (arguments.on("json")) os::print(codec::indented(codec::to_json(jobs)));
+  int status = 0;
+  for (const api::Why& job : jobs) {
+    if (!arguments.on("json")) os::print(job.id ? text("{}\n", *job.id) : why_text(job));
+    if (job.state == JobState::rejected) status = 1;
+  }
+  return status;
+}
+
+Result<int> submit(const os::Arguments& arguments) {
+  if (!arguments.operands.empty()) return submit_file(arguments);
+  std::string body = TRY(job_body(arguments, arguments.after_dashes));
+  Session session = TRY(Session::open());
+  if (arguments.on("dry-run")) return dry_run(session, arguments, std::move(body));
+
+  const std::string json = TRY(session.send("POST", api_path({"jobs"}), std::move(body)));
+  const auto job = TRY(codec::from_json<JobRecord>(json));
+  if (job.state == JobState::rejected) {
+    return fail(Fault::conflict, "job {} rejected: {}", job.id, cell(job.reason));
+  }
+  if (finished(job.state)) conclude(job);
+  os::print(arguments.on("json") ? codec::indented(json) : text("{}\n", job.id));
+  return 0;
+}
+
+std::vector<os::Flag> flags() {
+  std::vector<os::Flag> all = job_flags();
+  all.push_back(json_flag());
+  return all;
+}
+
+}  // namespace
+
+Commands work_commands() {
+  return {
+      {.name = "run",
+       .summary = "Run a job and show its output. Ctrl-C cancels it.",
+       .operands = "-- CMD...",
+       .max_operands = -1,
+       .takes_program = true,
+       .flags = flags,
+       .run = run,
+       .failure_status = exit_never_ran},
+      {.name = "submit",
+       .summary = "Queue a job and print its id.",
+       .operands = "FILE | -- CMD...",
+       .max_operands = 1,
+       .takes_program = true,
+       .flags = flags,
+       .run = submit},
+  };
+}
+
+}  // namespace gpuyard::cli

@@ -1,0 +1,89 @@
+#include "codec/job_types.h"
+
+#include "codec/document_types.h"
+#include "codec/node_types.h"
+
+namespace gpuyard::codec {
+
+const Type& describe(Tag<Holding> /*unused*/) {
+  static const Record type(
+      "Holding",
+      {
+          field<&Holding::index>("index"),
+          field<&Holding::model>("model"),
+          field<&Holding::memory_mib>("memory_mib", "what the attempt holds of the card"),
+          field<&Holding::total_mib>("total_mib", "what the card has"),
+          field<&Holding::uuid>("uuid"),
+          field<&Holding::simulated>("simulated"),
+          field<&Holding::price>("price", "per hour of the whole card"),
+      });
+  return type;
+}
+
+const Type& describe(Tag<Member> /*unused*/) {
+  static const Record type("Member", {
+                                         field<&Member::node>("node"),
+                                         field<&Member::node_id>("node_id"),
+                                         field<&Member::devices>("devices"),
+                                         field<&Member::cpus>("cpus"),
+                                         field<&Member::memory>("memory"),
+                                     });
+  return type;
+}
+
+const Type& describe(Tag<Attempt> /*unused*/) {
+  static const Record type("StoredAttempt",
+                           {
+                               field<&Attempt::id>("id").required(),
+                               field<&Attempt::phase>("phase").required(),
+                               field<&Attempt::cluster>("cluster"),
+                               field<&Attempt::granted>("granted").required(),
+                               field<&Attempt::observed>("observed"),
+                               field<&Attempt::score>("score"),
+                               field<&Attempt::granted_at>("granted_at"),
+                               field<&Attempt::start>("start"),
+                               field<&Attempt::end>("end"),
+                               field<&Attempt::stopped_as>("stopped_as"),
+                               field<&Attempt::outcome>("outcome"),
+                               field<&Attempt::exit_code>("exit_code"),
+                               field<&Attempt::detail>("detail"),
+                               field<&Attempt::billed_seconds>("billed_seconds"),
+                               field<&Attempt::log_bytes>("log_bytes"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+const Type& describe(Tag<Job> /*unused*/) {
+  static const Record type("StoredJob",
+                           {
+                               field<&Job::id>("id").required(),
+                               field<&Job::state>("state").required(),
+                               field<&Job::reason>("reason"),
+                               field<&Job::attempts>("attempts"),
+                               field<&Job::failures>("failures"),
+                               field<&Job::mishaps>("mishaps"),
+                               field<&Job::not_before>("not_before"),
+                               field<&Job::awaits_node>("awaits_node"),
+                               field<&Job::finished_at>("finished_at"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+const Type& describe(Tag<Submission> /*unused*/) {
+  static const Record type("StoredSubmission",
+                           {
+                               field<&Submission::id>("id").required(),
+                               field<&Submission::user>("user").required(),
+                               field<&Submission::user_number>("user_number"),
+                               field<&Submission::unix_account>("unix"),
+                               field<&Submission::submitted>("submitted"),
+                               field<&Submission::spec>("spec").required(),
+                               field<&Submission::after>("after"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+}  // namespace gpuyard::codec

@@ -1,0 +1,1 @@
+gpuyard_layer(control CORE USES sched)

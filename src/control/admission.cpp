@@ -1,0 +1,144 @@
+#include "control/admission.h"
+
+#include "base/text.h"
+#include "control/dependencies.h"
+#include "control/jobs.h"
+#include "control/settings.h"
+
+namespace gpuyard::control {
+namespace {
+
+constexpr std::size_t max_derived_name = 40;
+
+Result<std::string> team_of(const Config& config, const User& user, const JobSpec& spec) {
+  if (!spec.team) {
+    if (user.teams.size() == 1) return user.teams.front();
+    if (user.teams.empty()) return invalid("{} is in no team; ask an admin", user.name);
+    return invalid("{} is in several teams; choose one of {}", user.name, joined(user.teams, ", "));
+  }
+  if (const auto team = config.get(Kind::team, *spec.team); !team) {
+    return invalid("{}", team.error().message);
+  }
+  if (user.role != Role::admin && !belongs_to(user, *spec.team)) {
+    return fail(Fault::forbidden, "{} is not in team {}", user.name, *spec.team);
+  }
+  return *spec.team;
+}
+
+std::string derived_name(const JobSpec& spec) {
+  if (!spec.command) return "job";
+  const std::string_view first = trimmed(spec.command->words[0]);
+  const std::string_view program =
+      split(first.substr(0, first.find_first_of(" \t\n;")), '/').back();
+  return check_name(program) && program.size() <= max_derived_name ? std::string(program) : "job";
+}
+
+Status resolve_workdir(JobSpec& spec) {
+  const auto& base = spec.caller.workdir;
+  if (!spec.workdir) spec.workdir = base;
+  if (spec.workdir && !spec.workdir->starts_with('/') && base) {
+    spec.workdir = *base + "/" + *spec.workdir;
+  }
+  if (spec.workdir && !spec.workdir->starts_with('/')) return invalid("must begin with /");
+  return {};
+}
+
+Result<JobSpec> completed(const State& state, const Config& config, const User& user,
+                          JobSpec spec) {
+  spec.team = TRY(in_field("team", team_of(config, user, spec)));
+  if (!spec.name) spec.name = derived_name(spec);
+  if (!spec.gpus) spec.gpus = GpuRequest{.count = spec.gpu_memory ? 1 : 0};
+  for (std::string& model : spec.gpus->models) {
+    model = TRY(in_field("gpus", spell_model(state, config, model)));
+  }
+  if (!spec.grace) spec.grace = config.pool.grace;
+  if (*spec.grace > config.pool.max_grace) {
+    return in_field("grace", invalid("is more than the pool's max_grace of {}",
+                                     duration_text(config.pool.max_grace)));
+  }
+  TRY(in_field("workdir", resolve_workdir(spec)));
+  return spec;
+}
+
+// Decides as the scheduler will, even if this is the job that makes it choose the default runtime.
+template <class Decide>
+auto with_view(const State& state, const Config& config, const Submission& submission, Time now,
+               Decide decide) {
+  const sched::Demand demand = sched::demand_of(submission);
+  if (config.pool.default_runtime || !demand.needs_default_runtime()) {
+    return decide(sched::View{config, state.hosts, now}, demand);
+  }
+  Config settled = config;
+  settled.pool.default_runtime = natural_runtime(state);
+  return decide(sched::View{settled, state.hosts, now}, demand);
+}
+
+}  // namespace
+
+sched::Explanation explain(const State& state, const Config& config, const Submission& submission,
+                           Time now) {
+  return with_view(state, config, submission, now, sched::explain);
+}
+
+Result<std::vector<Admission>> admit(const State& state, const Config& config, const User& user,
+                                     const std::vector<JobRequest>& requests, Time now) {
+  std::vector<Submission> batch;
+  std::size_t unfinished = state.jobs.size();
+  for (const auto& [spec, origin] : requests) {
+    batch.push_back({.id = {state.counters.submission + std::ssize(batch) + 1},
+                     .user = user.name,
+                     .user_number = user.number,
+                     .unix_account = user.unix_account,
+                     .submitted = now,
+                     .spec = TRY(origin->locate(completed(state, config, user, *spec)))});
+    unfinished += spec->array.value_or(1);
+  }
+  if (unfinished > max_unfinished_jobs) {
+    return fail(Fault::conflict, "the pool holds at most {} unfinished jobs; wait for some to end",
+                max_unfinished_jobs);
+  }
+
+  Dependencies dependencies(state, batch);
+  std::vector<Admission> admissions(batch.size());
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    admissions[i].rejection =
+        TRY(requests[i].origin->locate(in_field("after", dependencies.resolve(batch[i]))));
+  }
+  if (const auto circular = dependencies.on_a_cycle()) {
+    return requests[*circular].origin->locate(
+        in_field("after", invalid("leads into a circle of jobs that wait for each other")));
+  }
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    if (!with_view(state, config, batch[i], now, sched::could_ever_run)) {
+      admissions[i].rejection = sched::summary(explain(state, config, batch[i], now));
+    }
+    admissions[i].submission = std::make_shared<Submission>(std::move(batch[i]));
+  }
+  return admissions;
+}
+
+void enter(State& state, const std::vector<Admission>& admissions, Time now) {
+  std::vector<JobId> entered;
+  for (const auto& [submission, _] : admissions) {
+    INVARIANT(submission->id.number == ++state.counters.submission);
+    state.changes.counters = state.counters;
+    state.changes.submissions.push_back(submission);
+    const auto& array = submission->spec.array;
+    for (int i = 0; i < array.value_or(1); ++i) {
+      entered.push_back({submission->id, array ? std::optional(i) : std::nullopt});
+      state.jobs[entered.back()] = {.id = entered.back(), .submission = submission};
+    }
+  }
+  for (const JobId& id : entered) {
+    state.changed_jobs.insert(id);
+    take_up(state, state.jobs.at(id));
+  }
+  for (const auto& [submission, rejection] : admissions) {
+    if (!rejection) continue;
+    for (const JobId& id : covered_by(state, {submission->id})) {
+      become(state, state.jobs.at(id), JobState::rejected, rejection, now);
+    }
+  }
+}
+
+}  // namespace gpuyard::control

@@ -1,0 +1,59 @@
+#include "control/apply.h"
+
+#include "control/settings.h"
+
+namespace gpuyard::control {
+namespace {
+
+Status replace_settings(const State& state, const std::vector<Document>& documents,
+                        ApplyPlan& plan) {
+  std::map<std::pair<Kind, std::string>, const Origin*> seen;
+  for (const auto& [body, origin] : documents) {
+    const auto* setting = std::get_if<Setting>(&body);
+    if (setting == nullptr) continue;
+    const Kind kind = kind_of(*setting);
+    const std::string name = name_of(*setting);
+    const auto [first, fresh] =
+        seen.emplace(std::pair(kind, kind == Kind::gpu_model ? model_key(name) : name), &origin);
+    if (!fresh) {
+      return origin.locate(invalid("this {} is given twice; the first is at {}:{}", kind,
+                                   first->second->file, first->second->line));
+    }
+    plan.settings.push_back({state.config->find(kind, name), as_stored(*state.config, *setting)});
+    plan.config.put(plan.settings.back().after);
+  }
+  for (const auto& [body, origin] : documents) {
+    if (const auto* setting = std::get_if<Setting>(&body)) {
+      TRY(origin.locate(check_references(state, plan.config, *setting)));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<ApplyPlan> plan_apply(const State& state, const User& user,
+                             const std::vector<Document>& documents, Time now) {
+  ApplyPlan plan{.config = *state.config};
+  TRY(replace_settings(state, documents, plan));
+
+  std::vector<JobRequest> requests;
+  for (const auto& [body, origin] : documents) {
+    if (const auto* spec = std::get_if<JobSpec>(&body)) requests.push_back({spec, &origin});
+  }
+  const auto updated = plan.config.users.find(user.name);
+  const User& submitter = updated == plan.config.users.end() ? user : updated->second;
+  plan.jobs = TRY(admit(state, plan.config, submitter, requests, now));
+  return plan;
+}
+
+void carry_out(State& state, const ApplyPlan& plan, Time now) {
+  std::vector<Setting> changed;
+  for (const auto& [before, after] : plan.settings) {
+    if (before != after) changed.push_back(after);
+  }
+  put_settings(state, changed);
+  enter(state, plan.jobs, now);
+}
+
+}  // namespace gpuyard::control

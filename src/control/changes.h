@@ -1,0 +1,83 @@
+// What goes into the state machine when it starts, and what comes out as it runs.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/config.h"
+#include "model/ledger.h"
+#include "model/node.h"
+
+namespace gpuyard::control {
+
+// The last numbers given out.
+struct Counters {
+  std::int64_t submission = 0;
+  std::int64_t node = 0;
+  std::int64_t user = 0;
+
+  bool operator==(const Counters&) const = default;
+};
+
+// All that the commits so far add up to, without the jobs that have finished.
+struct Stored {
+  Counters counters;
+  std::vector<Setting> settings;
+  std::vector<Node> nodes;
+  std::vector<Job> jobs;
+};
+
+enum class Verdict : std::uint8_t { no_such_job, all_succeeded, not_all_succeeded };
+
+// The committed jobs that have left memory.
+class Archive {
+ public:
+  virtual ~Archive() = default;
+  // Over the finished jobs that `ref` covers.
+  virtual Result<Verdict> verdict(const JobId& ref) const = 0;
+  // The user's last submission of this name, finished or not.
+  virtual Result<std::optional<SubmissionId>> latest(const std::string& user,
+                                                     const std::string& name) const = 0;
+};
+
+struct StopOrder {
+  AttemptId attempt;
+  Duration grace{};
+};
+struct ForgetOrder {
+  AttemptId attempt;
+};
+struct DismissOrder {};  // the node is no longer in the pool
+
+// It may be lost or repeated: the node's next account of itself makes up for either.
+struct Order {
+  NodeId node;
+  std::variant<Launch, StopOrder, ForgetOrder, DismissOrder> what;
+};
+
+struct SettingChange {
+  Setting setting;
+  bool erased = false;
+};
+
+// One commit. The orders may be sent only once all the rest is durable.
+struct Changes {
+  std::optional<Counters> counters;
+  std::vector<SettingChange> settings;
+  std::vector<Node> nodes;
+  std::vector<Node> removed_nodes;
+  std::vector<std::shared_ptr<const Submission>> submissions;
+  std::map<JobId, Job> jobs;
+  std::vector<SubmissionId> completed;  // whose last job has now finished
+  std::vector<LedgerEntry> ledger;
+  std::vector<Order> orders;
+
+  bool stores_nothing() const {
+    return !counters && settings.empty() && nodes.empty() && removed_nodes.empty() && jobs.empty();
+  }
+};
+
+}  // namespace gpuyard::control

@@ -1,0 +1,134 @@
+#include "control/reconcile.h"
+
+#include <algorithm>
+
+#include "control/attempts.h"
+#include "control/metering.h"
+#include "control/nodes.h"
+
+namespace gpuyard::control {
+namespace {
+
+using sched::Presence;
+
+// How stale the stored last sign of life may be. After a restart, a lost node is billed up to it.
+constexpr Duration store_heard_every = 1min;
+
+// A node's word is bounded, so that no sum or table can be broken by it.
+void sanitise(Inventory& inventory) {
+  inventory.cpus = std::min(inventory.cpus, whole_cpus(65536));
+  std::set<std::string> seen;
+  std::erase_if(inventory.devices, [&](const Device& device) {
+    return !seen.insert(device.uuid).second || seen.size() > max_cards;
+  });
+  for (Device& device : inventory.devices) {
+    if (!check_range(device.total_mib.value_or(1), 1, 1 << 30)) device.total_mib.reset();
+  }
+}
+
+void update_inventory(State& state, sched::Host& host, Inventory inventory) {
+  sanitise(inventory);
+  Inventory& held = host.node.inventory;
+  for (std::size_t i = 0; i < inventory.devices.size(); ++i) {
+    state.config->catalog.identify(inventory.devices[i]);
+    // Readings change all the time, and are worth neither a commit nor a pass.
+    if (i < held.devices.size()) held.devices[i].readings = inventory.devices[i].readings;
+  }
+  if (held == inventory) return;
+  held = std::move(inventory);
+  host.regroup();
+  state.changed_nodes.insert(host.node.id);
+  state.queue.node_changed(host.node.id);
+}
+
+void take_report(State& state, NodeId id, const AttemptReport& report, Time now) {
+  Tenancy& tenancy = state.tenancies.at(id);
+  if (tenancy.attempts.contains(report.attempt)) {
+    Job& job = state.jobs.at(report.attempt.job);
+    if (report.started) attempt_began(state, job, *report.started, now);
+    if (report.end) end_attempt(state, job, *report.end, now);
+  } else if (!report.end) {
+    tenancy.orphans.insert(report.attempt);
+    state.changes.orders.push_back({id, StopOrder{report.attempt}});
+  }
+  if (report.end) {
+    tenancy.orphans.erase(report.attempt);
+    state.changes.orders.push_back({id, ForgetOrder{report.attempt}});
+  }
+}
+
+void heard_from(State& state, sched::Host& host, Time now) {
+  const NodeId id = host.node.id;
+  const Tenancy& tenancy = state.tenancies.at(id);
+  host.node.last_heard = now;
+  if (now - tenancy.heard_as_stored.value_or(Time{}) >= store_heard_every) {
+    state.changed_nodes.insert(id);
+  }
+  const Presence presence = tenancy.orphans.empty() ? Presence::online : Presence::clearing;
+  if (std::exchange(host.presence, presence) != presence && presence == Presence::online) {
+    state.queue.node_changed(id);
+    release_awaiting(state, id);
+  }
+}
+
+void take_account(State& state, sched::Host& host, Account account, bool first, Time now) {
+  const NodeId id = host.node.id;
+  Tenancy& tenancy = state.tenancies.at(id);
+  update_inventory(state, host, std::move(account.inventory));
+  tenancy.orphans.clear();
+  std::set<AttemptId> reported;
+  for (const AttemptReport& report : account.attempts) {
+    reported.insert(report.attempt);
+    take_report(state, id, report, now);
+  }
+
+  for (const AttemptId& held : std::set(tenancy.attempts)) {
+    Job& job = state.jobs.at(held.job);
+    const Attempt& attempt = *job.current();
+    const bool missing = !reported.contains(held);
+    if (missing && first && attempt.start) {
+      end_attempt(state, job,
+                  {.at = host.node.last_heard.value_or(now),
+                   .how = Ending::vanished,
+                   .detail = text("{} came back with no record of it", host.node.name)},
+                  now);
+    } else if (missing || attempt.phase == Phase::stopping) {
+      repeat_order(state, job);
+    }
+  }
+  heard_from(state, host, now);
+  settle(state, id, now);
+}
+
+sched::Host* connected_host(State& state, NodeId id) {
+  const auto found = state.hosts.find(id);
+  const bool connected = found != state.hosts.end() && found->second.presence != Presence::offline;
+  return connected ? &found->second : nullptr;
+}
+
+}  // namespace
+
+void on_connected(State& state, NodeId id, Account account, Time now) {
+  const auto found = state.hosts.find(id);
+  if (found == state.hosts.end()) {
+    state.changes.orders.push_back({id, DismissOrder{}});
+    return;
+  }
+  stop_loss_timer(state, id);
+  take_account(state, found->second, std::move(account), /*first=*/true, now);
+}
+
+void on_heartbeat(State& state, NodeId id, Account account, Time now) {
+  if (sched::Host* host = connected_host(state, id)) {
+    take_account(state, *host, std::move(account), /*first=*/false, now);
+  }
+}
+
+void on_report(State& state, NodeId id, const AttemptReport& report, Time now) {
+  if (sched::Host* host = connected_host(state, id)) {
+    take_report(state, id, report, now);
+    heard_from(state, *host, now);
+  }
+}
+
+}  // namespace gpuyard::control

@@ -1,0 +1,57 @@
+#include "control/state.h"
+
+#include "control/attempts.h"
+#include "control/jobs.h"
+#include "control/nodes.h"
+
+namespace gpuyard::control {
+
+State restore(Stored stored, const Catalog& builtin, const Archive& archive, Time now) {
+  State state(builtin, archive);
+  state.counters = stored.counters;
+  Config config(builtin);
+  for (const Setting& setting : stored.settings) config.put(setting);
+  state.config = std::make_shared<Config>(std::move(config));
+
+  for (Node& node : stored.nodes) {
+    for (Device& device : node.inventory.devices) state.config->catalog.identify(device);
+    insert_node(state, std::move(node));
+  }
+  for (Job& job : stored.jobs) state.jobs.emplace(job.id, std::move(job));
+  for (auto& [_, job] : state.jobs) {
+    if (const Attempt* attempt = job.current()) occupy(state, *attempt);
+    take_up(state, job);
+  }
+  restart_timers(state, now);
+  return state;
+}
+
+Changes take_changes(State& state) {
+  for (const JobId& id : std::exchange(state.changed_jobs, {})) {
+    if (const auto job = state.jobs.find(id); job != state.jobs.end())
+      state.changes.jobs.insert(*job);
+  }
+  for (const NodeId id : std::exchange(state.changed_nodes, {})) {
+    const auto host = state.hosts.find(id);
+    if (host == state.hosts.end()) continue;
+    state.changes.nodes.push_back(host->second.node);
+    state.tenancies.at(id).heard_as_stored = host->second.node.last_heard;
+  }
+  return std::exchange(state.changes, {});
+}
+
+std::vector<JobId> covered_by(const State& state, const JobId& ref) {
+  std::vector<JobId> ids;
+  for (auto at = state.jobs.lower_bound(ref); at != state.jobs.end() && ref.covers(at->first);
+       ++at) {
+    ids.push_back(at->first);
+  }
+  return ids;
+}
+
+bool any_covered_by(const State& state, const JobId& ref) {
+  const auto first = state.jobs.lower_bound(ref);
+  return first != state.jobs.end() && ref.covers(first->first);
+}
+
+}  // namespace gpuyard::control

@@ -1,0 +1,64 @@
+// The pool's whole live state. The functions of this folder change it; all else only reads it.
+//
+// Commands and events go in with the time. `advance` then fires timers and starts what fits, and
+// `take_changes` hands out what must be committed and sent. A command that fails changes nothing.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "control/changes.h"
+#include "sched/queue.h"
+
+namespace gpuyard::control {
+
+// What the pool keeps about a node besides what the scheduler sees.
+struct Tenancy {
+  std::set<AttemptId> attempts;  // that have not ended
+  std::set<AttemptId> orphans;   // that it runs although the pool has given them up
+  std::set<JobId> awaiting;      // jobs that must not run again until it is known to be clear
+  std::optional<Time> lost_at;   // while it is silent: when its attempts will be given up
+  std::optional<Time> heard_as_stored;
+};
+
+struct State {
+  State(const Catalog& builtin, const Archive& finished_jobs)
+      : config(std::make_shared<Config>(builtin)), archive(&finished_jobs) {}
+
+  sched::View view(Time now) const { return {*config, hosts, now}; }
+
+  std::shared_ptr<const Config> config;  // replaced whole, so other threads may keep one
+  const Archive* archive;
+  Counters counters;
+
+  sched::Hosts hosts;
+  std::map<NodeId, Tenancy> tenancies;
+  ByName<NodeId> node_ids;
+
+  std::map<JobId, Job> jobs;  // those that have not finished
+  sched::Queue queue;
+  std::map<SubmissionId, std::set<SubmissionId>> dependents;
+
+  Time listening_since;  // silence before this was the server's own
+  std::set<std::pair<Time, NodeId>> losses;
+  std::set<std::pair<Time, JobId>> backoffs;
+  std::set<std::pair<Time, JobId>> expiries;
+
+  Changes changes;  // a job moves into it as it finishes
+  std::set<JobId> changed_jobs;
+  std::set<NodeId> changed_nodes;
+};
+
+// Every node starts offline, with its timer at zero: the server's absence is no loss of nodes.
+State restore(Stored stored, const Catalog& builtin, const Archive& archive, Time now);
+
+Changes take_changes(State& state);
+
+// The unfinished jobs that `ref` covers.
+std::vector<JobId> covered_by(const State& state, const JobId& ref);
+bool any_covered_by(const State& state, const JobId& ref);
+
+}  // namespace gpuyard::control

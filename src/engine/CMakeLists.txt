@@ -1,0 +1,1 @@
+gpuyard_layer(engine USES store crypto LINKS Threads::Threads)

@@ -1,0 +1,1 @@
+gpuyard_layer(links USES engine net)

@@ -1,0 +1,107 @@
+#include "links/links.h"
+
+#include "codec/json.h"
+#include "control/nodes.h"
+#include "control/reconcile.h"
+#include "os/system.h"
+
+namespace gpuyard::links {
+namespace {
+
+// The connection's own pings show only that the agent's network thread is alive.
+constexpr Duration silence_that_closes = 12 * protocol::heartbeat_interval;
+
+control::Account account_in(protocol::Snapshot& snapshot) {
+  return {std::move(snapshot.inventory), std::move(snapshot.attempts)};
+}
+
+}  // namespace
+
+struct Links::Link {
+  NodeId node;
+  std::string name;
+  Time certificate_ends;
+  Duration last_message = os::uptime();
+  bool ended = false;
+};
+
+void Links::accept(const Node& node, Time certificate_ends, net::Reply& reply) {
+  const auto link = std::make_shared<Link>(Link{node.id, node.name, certificate_ends});
+  const auto on_message = [this, link](const std::string& json) {
+    auto message = codec::from_json<protocol::ToServer>(json);
+    if (!message) os::log("{} sent a message that makes no sense: {}", link->name, message.error());
+    if (!message || (engine_.overloaded() && !message->hello)) return;
+    engine_.post([this, link, message = *std::move(message)](engine::Turn& turn) mutable {
+      receive(turn, link, std::move(message));
+    });
+  };
+  const auto on_close = [this, link](const std::string& why) {
+    engine_.post([this, link, why](engine::Turn& turn) { closed(turn, link, why); });
+  };
+  const auto channel = reply.upgrade({on_message, on_close});
+  const Status registered = engine_.run([&](engine::Turn& /*turn*/) -> Status {
+    if (link->ended) return {};
+    open_.emplace(link, channel);
+    channel->send(
+        codec::to_json(protocol::ToAgent{.welcome = protocol::Welcome{.now = os::now()}}));
+    return {};
+  });
+  if (!registered) channel->close();
+}
+
+void Links::receive(engine::Turn& turn, const std::shared_ptr<Link>& link,
+                    protocol::ToServer message) {
+  if (!open_.contains(link)) return;
+  link->last_message = os::uptime();
+  const auto current = current_.find(link->node);
+  if (current == current_.end() || current->second != link) {
+    if (!message.hello) return;
+    close(link->node);
+    current_[link->node] = link;
+    os::log("{} is connected", link->name);
+    control::on_connected(turn.state, link->node, account_in(*message.hello), turn.now);
+  } else if (message.heartbeat) {
+    control::on_heartbeat(turn.state, link->node, account_in(*message.heartbeat), turn.now);
+  } else if (message.report) {
+    control::on_report(turn.state, link->node, *message.report, turn.now);
+  }
+}
+
+void Links::closed(engine::Turn& turn, const std::shared_ptr<Link>& link, const std::string& why) {
+  link->ended = true;
+  open_.erase(link);
+  const auto current = current_.find(link->node);
+  if (current == current_.end() || current->second != link) return;
+  current_.erase(current);
+  os::log("{} is disconnected: {}", link->name, why);
+  control::on_disconnected(turn.state, link->node, turn.now);
+}
+
+void Links::send(NodeId node, const protocol::ToAgent& message) {
+  const auto current = current_.find(node);
+  const auto open = current == current_.end() ? open_.end() : open_.find(current->second);
+  if (open != open_.end()) open->second->send(codec::to_json(message));
+}
+
+void Links::close(NodeId node) {
+  const auto current = current_.find(node);
+  if (current == current_.end()) return;
+  if (const auto open = open_.extract(current->second)) open.mapped()->close();
+}
+
+void Links::reloaded() {
+  current_.clear();
+  for (const auto& [_, channel] : std::exchange(open_, {})) channel->close();
+}
+
+void Links::tick(Time now) {
+  std::erase_if(open_, [&](const auto& open) {
+    const auto& [link, channel] = open;
+    const bool over =
+        link->certificate_ends < now || os::uptime() - link->last_message > silence_that_closes;
+    if (over) channel->close();
+    return over;
+  });
+}
+
+}  // namespace gpuyard::links

@@ -1,0 +1,1 @@
+gpuyard_layer(reports CORE USES control codec)

@@ -1,0 +1,211 @@
+#include "reports/job_records.h"
+
+#include <algorithm>
+
+#include "codec/document_types.h"
+#include "codec/job_types.h"
+#include "codec/node_types.h"
+#include "control/metering.h"
+
+namespace gpuyard::reports {
+namespace {
+
+std::optional<std::int64_t> in_seconds(const std::optional<Time>& time) {
+  return time ? std::optional(unix_seconds(*time)) : std::nullopt;
+}
+
+AttemptRecord record_of(const Attempt& attempt, Time until) {
+  return {.number = attempt.id.number,
+          .start = unix_seconds(attempt.start.value_or(attempt.granted_at)),
+          .end = in_seconds(attempt.end),
+          .cluster = attempt.cluster,
+          .outcome = attempt.outcome,
+          .placement = attempt.placement(),
+          .phase = attempt.phase,
+          .began = attempt.start,
+          .exit_code = attempt.exit_code,
+          .detail = attempt.detail,
+          .charged_seconds = charged_seconds(attempt, until),
+          .cost = cost_of(attempt, until)};
+}
+
+Money cost_of(const JobView& view) {
+  Money cost;
+  for (const Attempt& attempt : view.job.attempts) cost += cost_of(attempt, view.accrued_until);
+  return cost;
+}
+
+}  // namespace
+
+JobView view_of(const control::State& state, control::Reasons& reasons, const Job& job, Time now) {
+  const auto found = state.jobs.find(job.id);
+  if (found == state.jobs.end()) return {job, job.reason, now};
+  const Job& live = found->second;
+  const Attempt* attempt = live.current();
+  return {live, reasons.of(live),
+          attempt == nullptr ? now : control::accrued_until(state, *attempt, now)};
+}
+
+JobRecord record_of(const JobView& view) {
+  const Job& job = view.job;
+  const Submission& submission = *job.submission;
+  JobRecord record{.id = job.id,
+                   .name = name_of(job),
+                   .team = submission.team(),
+                   .user = submission.user,
+                   .state = job.state,
+                   .reason = view.reason,
+                   .submitted = unix_seconds(submission.submitted),
+                   .finished = in_seconds(job.finished_at),
+                   .exit_status = exit_status(job),
+                   .cost = cost_of(view),
+                   .command = submission.spec.command,
+                   .workdir = submission.spec.workdir,
+                   .gpus = *submission.spec.gpus,
+                   .time = submission.spec.time,
+                   .after = submission.after,
+                   .array = submission.spec.array};
+  for (const Attempt& attempt : job.attempts) {
+    record.attempts.push_back(record_of(attempt, view.accrued_until));
+    if (finished(job.state)) record.exit_code = attempt.exit_code;
+  }
+  return record;
+}
+
+JobRecord record_of(const JobId& ref, std::span<const JobView> covered) {
+  if (covered.front().job.id == ref) return record_of(covered.front());
+  std::map<JobState, int> counts;
+  Money cost;
+  std::optional<Time> last_end;
+  for (const JobView& element : covered) {
+    ++counts[element.job.state];
+    cost += cost_of(element);
+    last_end = std::max(last_end, element.job.finished_at);
+  }
+  // The first element that is in the array's own state speaks for it.
+  const JobState state = overall_state(counts);
+  JobRecord record = record_of(
+      *std::ranges::find(covered, state, [](const JobView& view) { return view.job.state; }));
+  record.id = ref;
+  record.name = *covered.front().job.spec().name;
+  record.cost = cost;
+  record.elements = by_name(counts);
+  record.attempts.clear();
+  if (finished(state)) record.finished = in_seconds(last_end);
+  return record;
+}
+
+JobLine line_of(const JobView& view) {
+  const Job& job = view.job;
+  JobLine line{.id = job.id,
+               .name = name_of(job),
+               .team = job.submission->team(),
+               .user = job.submission->user,
+               .state = job.state,
+               .reason = view.reason};
+  if (job.spec().gpus->count > 0) line.gpus = to_text(*job.spec().gpus);
+  if (const Money cost = cost_of(view); cost != Money{}) line.cost = cost;
+  if (job.attempts.empty() || job.state == JobState::queued) return line;
+  const Attempt& attempt = job.attempts.back();
+  const Member& member = attempt.placement().front();
+  if (line.gpus) line.gpus = cards_text(member);
+  line.node = member.node;
+  line.seconds = charged_seconds(attempt, view.accrued_until);
+  return line;
+}
+
+JobState overall_state(const std::map<JobState, int>& counts) {
+  using enum JobState;
+  for (const JobState state :
+       {running, starting, stopping, queued, failed, rejected, expired, cancelled}) {
+    if (counts.contains(state)) return state;
+  }
+  return succeeded;
+}
+
+StateCounts by_name(const std::map<JobState, int>& counts) {
+  StateCounts named;
+  for (const auto& [state, count] : counts) named.emplace(to_text(state), count);
+  return named;
+}
+
+std::string cards_text(const Member& member) {
+  if (member.devices.empty()) return "";
+  const Holding& card = member.devices.front();
+  return text("{}:{}{}", card.model, member.devices.size(), card.simulated ? " (simulated)" : "");
+}
+
+}  // namespace gpuyard::reports
+
+namespace gpuyard::codec {
+
+using namespace reports;
+
+const Type& describe(Tag<AttemptRecord> /*unused*/) {
+  static const Record type(
+      "Attempt",
+      {
+          field<&AttemptRecord::number>("number"),
+          field<&AttemptRecord::start>("start", "when it began; until then, when it was granted"),
+          field<&AttemptRecord::end>("end"),
+          field<&AttemptRecord::cluster>("cluster"),
+          field<&AttemptRecord::outcome>("outcome"),
+          field<&AttemptRecord::placement>("placement"),
+          field<&AttemptRecord::phase>("phase"),
+          field<&AttemptRecord::began>("began", "to the millisecond; null if it never did"),
+          field<&AttemptRecord::exit_code>("exit_code"),
+          field<&AttemptRecord::detail>("detail"),
+          field<&AttemptRecord::charged_seconds>("charged_seconds"),
+          field<&AttemptRecord::cost>("cost"),
+      });
+  return type;
+}
+
+const Type& describe(Tag<JobRecord> /*unused*/) {
+  static const Record type(
+      "Job",
+      {
+          field<&JobRecord::id>("id"),
+          field<&JobRecord::name>("name"),
+          field<&JobRecord::team>("team"),
+          field<&JobRecord::user>("user"),
+          field<&JobRecord::state>("state"),
+          field<&JobRecord::reason>("reason"),
+          field<&JobRecord::submitted>("submitted"),
+          field<&JobRecord::finished>("finished"),
+          field<&JobRecord::exit_code>("exit_code", "of its last process"),
+          field<&JobRecord::exit_status>("exit_status", "what `run` and `wait` exit with"),
+          field<&JobRecord::cost>("cost"),
+          field<&JobRecord::command>("command"),
+          field<&JobRecord::workdir>("workdir"),
+          field<&JobRecord::gpus>("gpus"),
+          field<&JobRecord::time>("time"),
+          field<&JobRecord::after>("after"),
+          field<&JobRecord::array>("array", "the size of its array").sparse(),
+          field<&JobRecord::elements>("elements", "of a whole array: how many are in each state")
+              .sparse(),
+          field<&JobRecord::attempts>("attempts"),
+      });
+  return type;
+}
+
+const Type& describe(Tag<JobLine> /*unused*/) {
+  static const Record type(
+      "JobLine",
+      {
+          field<&JobLine::id>("id"),
+          field<&JobLine::name>("name"),
+          field<&JobLine::team>("team"),
+          field<&JobLine::user>("user"),
+          field<&JobLine::state>("state"),
+          field<&JobLine::gpus>("gpus", "what it holds, or else what it asks for"),
+          field<&JobLine::node>("node"),
+          field<&JobLine::seconds>("seconds", "of its last attempt"),
+          field<&JobLine::cost>("cost"),
+          field<&JobLine::reason>("reason"),
+      },
+      {.sparse = true});
+  return type;
+}
+
+}  // namespace gpuyard::codec

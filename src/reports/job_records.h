@@ -1,0 +1,98 @@
+// Jobs as users and their programs see them. Keys may be added, but never changed.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "codec/type.h"
+#include "control/why.h"
+
+namespace gpuyard::reports {
+
+// A job with what only the live state knows about it.
+struct JobView {
+  Job job;
+  std::optional<std::string> reason;
+  Time accrued_until;
+};
+
+// Cheap, so that it can be done where the state is, and the rest elsewhere. The job may be a stored
+// copy; if the state has it, that one is taken.
+JobView view_of(const control::State& state, control::Reasons& reasons, const Job& job, Time now);
+
+struct AttemptRecord {
+  int number = 0;
+  std::int64_t start = 0;  // its grant, until it has begun
+  std::optional<std::int64_t> end;
+  std::string cluster;
+  std::optional<Outcome> outcome;
+  std::vector<Member> placement;
+  Phase phase = Phase::granted;
+  std::optional<Time> began;
+  std::optional<int> exit_code;
+  std::optional<std::string> detail;
+  std::int64_t charged_seconds = 0;
+  Money cost;
+};
+
+using StateCounts = std::map<std::string, int>;
+
+struct JobRecord {
+  JobId id;
+  std::string name;
+  std::string team;
+  std::string user;
+  JobState state = JobState::queued;
+  std::optional<std::string> reason;
+  std::int64_t submitted = 0;
+  std::optional<std::int64_t> finished;
+  std::optional<int> exit_code;
+  std::optional<int> exit_status;
+  Money cost;
+  std::optional<JobCommand> command;
+  std::optional<std::string> workdir;
+  GpuRequest gpus;
+  std::optional<Duration> time;
+  std::vector<JobId> after;
+  std::optional<int> array;
+  StateCounts elements;  // only in the record of a whole array
+  std::vector<AttemptRecord> attempts;
+};
+
+// One line of `ps`.
+struct JobLine {
+  JobId id;
+  std::string name;
+  std::string team;
+  std::string user;
+  JobState state = JobState::queued;
+  std::optional<std::string> gpus;
+  std::optional<std::string> node;
+  std::optional<std::int64_t> seconds;
+  std::optional<Money> cost;
+  std::optional<std::string> reason;
+};
+
+JobRecord record_of(const JobView& view);
+// Of one job, or of a whole array, which is as far along as its elements and has no attempts.
+JobRecord record_of(const JobId& ref, std::span<const JobView> covered);
+JobLine line_of(const JobView& view);
+
+JobState overall_state(const std::map<JobState, int>& counts);
+StateCounts by_name(const std::map<JobState, int>& counts);
+
+// "A100-80G:2", with "(simulated)" if they are; empty for no cards.
+std::string cards_text(const Member& member);
+
+}  // namespace gpuyard::reports
+
+namespace gpuyard::codec {
+
+const Type& describe(Tag<reports::AttemptRecord>);
+const Type& describe(Tag<reports::JobRecord>);
+const Type& describe(Tag<reports::JobLine>);
+
+}  // namespace gpuyard::codec

@@ -1,0 +1,67 @@
+// Nodes and cards as users and their programs see them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codec/type.h"
+#include "control/state.h"
+
+namespace gpuyard::reports {
+
+enum class NodeState : std::uint8_t { online, offline, clearing, blocked, draining, drained };
+constexpr auto names_of(NodeState /*unused*/) {
+  return names("online", "offline", "clearing", "blocked", "draining", "drained");
+}
+
+struct NodeRecord {
+  std::string name;
+  std::string cluster;
+  NodeState state = NodeState::offline;
+  bool simulated = false;
+  std::vector<std::string> gpus;  // each "MODEL:COUNT"
+  int cards = 0;
+  int free_cards = 0;
+  Cpus cpus;
+  Cpus free_cpus;
+  Bytes memory;
+  Bytes free_memory;
+  std::vector<JobId> jobs;
+  Enforcement enforced;
+  AccountRule accounts;
+  std::optional<Drain> drain;
+  std::optional<std::string> problem;
+  std::optional<Time> last_heard;
+  std::string agent_version;
+};
+
+struct Holder {
+  JobId job;
+  std::string team;
+  std::optional<std::string> user;  // left out for those who may not see the job
+  std::optional<std::string> name;
+};
+
+struct GpuRecord {
+  Device device;
+  std::string node;
+  std::string cluster;
+  NodeState node_state = NodeState::offline;
+  Money price;
+  std::vector<Holder> holders;
+};
+
+NodeState state_of(const control::State& state, const sched::Host& host);
+NodeRecord record_of(const control::State& state, const sched::Host& host);
+std::vector<GpuRecord> cards_of(const control::State& state, const sched::Host& host);
+
+}  // namespace gpuyard::reports
+
+namespace gpuyard::codec {
+
+const Type& describe(Tag<reports::NodeRecord>);
+const Type& describe(Tag<reports::Holder>);
+const Type& describe(Tag<reports::GpuRecord>);
+
+}  // namespace gpuyard::codec

@@ -1,0 +1,88 @@
+#include "reports/usage.h"
+
+#include <algorithm>
+#include <array>
+
+#include "codec/job_types.h"
+#include "codec/node_types.h"
+
+namespace gpuyard::reports {
+namespace {
+
+// What the entry charges for its seconds before `moment`.
+Money charged_before(const LedgerEntry& entry, std::int64_t moment) {
+  const __int128 share = __int128{entry.amount.count} * (moment - entry.from);
+  return {static_cast<std::int64_t>(share / (entry.to - entry.from))};
+}
+
+}  // namespace
+
+void Usage::add(const LedgerEntry& entry) {
+  const std::int64_t from = std::max(entry.from, from_);
+  const std::int64_t to = std::min(entry.to, to_);
+  if (from >= to) return;
+
+  constexpr std::array columns = {&UsageRow::team, &UsageRow::user, &UsageRow::model,
+                                  &UsageRow::cluster};
+  const std::array values = {&entry.team, &entry.user, &entry.card.model, &entry.cluster};
+  std::vector<std::string> key;
+  key.reserve(by_.size());
+  for (const UsageKey by : by_) key.push_back(*values[static_cast<int>(by)]);
+
+  const auto [sum, fresh] = sums_.try_emplace({std::move(key), entry.card.simulated});
+  UsageRow& row = sum->second;
+  if (fresh) {
+    for (const UsageKey by : by_)
+      row.*columns[static_cast<int>(by)] = *values[static_cast<int>(by)];
+    row.simulated = entry.card.simulated;
+  }
+  row.card_seconds += to - from;
+  row.cost += charged_before(entry, to) - charged_before(entry, from);
+}
+
+std::vector<UsageRow> Usage::rows(const std::string& currency) const {
+  std::vector<UsageRow> rows;
+  rows.reserve(sums_.size());
+  for (const auto& [_, row] : sums_) rows.emplace_back(row).currency = currency;
+  return rows;
+}
+
+}  // namespace gpuyard::reports
+
+namespace gpuyard::codec {
+
+using namespace reports;
+
+const Type& describe(Tag<UsageRow> /*unused*/) {
+  static const Record type("Usage",
+                           {
+                               field<&UsageRow::team>("team"),
+                               field<&UsageRow::user>("user"),
+                               field<&UsageRow::model>("model"),
+                               field<&UsageRow::cluster>("cluster"),
+                               field<&UsageRow::simulated>("simulated"),
+                               field<&UsageRow::card_seconds>("card_seconds"),
+                               field<&UsageRow::cost>("cost"),
+                               field<&UsageRow::currency>("currency"),
+                           },
+                           {.sparse = true});
+  return type;
+}
+
+const Type& describe(Tag<LedgerEntry> /*unused*/) {
+  static const Record type(
+      "LedgerEntry", {
+                         field<&LedgerEntry::attempt>("attempt"),
+                         field<&LedgerEntry::user>("user"),
+                         field<&LedgerEntry::team>("team"),
+                         field<&LedgerEntry::cluster>("cluster"),
+                         field<&LedgerEntry::node>("node"),
+                         field<&LedgerEntry::card>("card"),
+                         field<&LedgerEntry::from>("from"),
+                         field<&LedgerEntry::to>("to", "the first second that is not charged"),
+                         field<&LedgerEntry::amount>("amount"),
+                     });
+  return type;
+}
+
+}  // namespace gpuyard::codec

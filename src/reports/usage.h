@@ -1,0 +1,53 @@
+// Sums over the ledger.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codec/type.h"
+#include "model/ledger.h"
+
+namespace gpuyard::reports {
+
+enum class UsageKey : std::uint8_t { team, user, model, cluster };
+constexpr auto names_of(UsageKey /*unused*/) {
+  return names("team", "user", "model", "cluster");
+}
+
+struct UsageRow {
+  std::optional<std::string> team;  // each is there if the sums are by it
+  std::optional<std::string> user;
+  std::optional<std::string> model;
+  std::optional<std::string> cluster;
+  bool simulated = false;  // simulated cards are never added to real ones
+  std::int64_t card_seconds = 0;
+  Money cost;
+  std::string currency;
+};
+
+class Usage {
+ public:
+  // Counts the seconds from `from` up to `to`. Periods that adjoin add up to exactly their whole.
+  Usage(std::vector<UsageKey> by, std::int64_t from, std::int64_t to)
+      : by_(std::move(by)), from_(from), to_(to) {}
+
+  void add(const LedgerEntry& entry);
+  std::vector<UsageRow> rows(const std::string& currency) const;
+
+ private:
+  std::vector<UsageKey> by_;
+  std::int64_t from_;
+  std::int64_t to_;
+  std::map<std::pair<std::vector<std::string>, bool>, UsageRow> sums_;
+};
+
+}  // namespace gpuyard::reports
+
+namespace gpuyard::codec {
+
+const Type& describe(Tag<reports::UsageRow>);
+const Type& describe(Tag<LedgerEntry>);
+
+}  // namespace gpuyard::codec

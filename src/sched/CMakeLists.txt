@@ -1,0 +1,1 @@
+gpuyard_layer(sched CORE USES model)

@@ -1,0 +1,32 @@
+// Whether the node takes work at this moment.
+#include "sched/filter/filter.h"
+
+namespace gpuyard::sched::filter {
+
+const Filter online{"online", Remedy::time,
+                    [](const Candidate& c) { return c.host.presence == Presence::online; },
+                    [](const Candidate& c) {
+                      return std::string(c.host.presence == Presence::offline
+                                             ? "is offline"
+                                             : "is stopping what it ran while it was lost");
+                    }};
+
+const Filter in_service{
+    "in_service", Remedy::time, [](const Candidate& c) { return !c.inventory().problem; },
+    [](const Candidate& c) { return text("can start nothing: {}", *c.inventory().problem); }};
+
+const Filter not_draining{
+    "draining", Remedy::time,
+    [](const Candidate& c) {
+      const auto& drain = c.host.node.drain;
+      const auto& run = c.demand.longest_run;
+      return !drain || (drain->by && run && c.view.now + *run <= *drain->by);
+    },
+    [](const Candidate& c) {
+      const auto& by = c.host.node.drain->by;
+      return std::string(by && *by > c.view.now
+                             ? "is draining, and admits only jobs whose time limit ends in time"
+                             : "is draining");
+    }};
+
+}  // namespace gpuyard::sched::filter

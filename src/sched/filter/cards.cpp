@@ -1,0 +1,76 @@
+// Whether the node has the right cards, and enough of them.
+#include <algorithm>
+
+#include "base/text.h"
+#include "sched/filter/filter.h"
+
+namespace gpuyard::sched::filter {
+namespace {
+
+std::optional<Runtime> wanted_runtime(const Candidate& c) {
+  return c.demand.needs_default_runtime() ? c.view.config.pool.default_runtime : c.demand.runtime;
+}
+
+}  // namespace
+
+const Filter model{
+    "model", Remedy::none,
+    [](const Candidate& c) {
+      if (c.group == nullptr) return c.demand.cards == 0;
+      const auto& wanted = c.demand.keys;
+      return wanted.empty() || std::ranges::find_first_of(wanted, c.group->keys) != wanted.end();
+    },
+    [](const Candidate& c) {
+      if (c.group != nullptr) {
+        return text("has {}, not {}", c.card().model, joined(c.demand.models, " or "));
+      }
+      return std::string(c.inventory().devices.empty() ? "has no cards"
+                                                       : "has only partitioned cards");
+    }};
+
+const Filter runtime{
+    "runtime", Remedy::none,
+    [](const Candidate& c) {
+      const Runtime wanted = wanted_runtime(c).value_or(Runtime::any);
+      return c.group == nullptr || wanted == Runtime::any || wanted == runtime_of(c.card().vendor);
+    },
+    [](const Candidate& c) {
+      return text("has {}, which runs {}, not {}{}", c.card().model, runtime_of(c.card().vendor),
+                  *wanted_runtime(c), c.demand.runtime ? "" : " (`runtime: any` allows it)");
+    }};
+
+const Filter form{
+    "form", Remedy::none,
+    [](const Candidate& c) { return !c.demand.form || c.card().form == c.demand.form; },
+    [](const Candidate& c) {
+      return text("has {}, but not known to be {}", c.card().model, *c.demand.form);
+    }};
+
+const Filter card_memory{"gpu_memory", Remedy::none,
+                         [](const Candidate& c) {
+                           return c.group == nullptr ||
+                                  c.card().nominal_memory >= c.demand.card_memory;
+                         },
+                         [](const Candidate& c) {
+                           return text("has {} with {} a card, not {}", c.card().model,
+                                       c.card().nominal_memory, c.demand.card_memory);
+                         }};
+
+const Filter card_count{"count", Remedy::none,
+                        [](const Candidate& c) {
+                          return c.group == nullptr || std::ssize(c.group->cards) >= c.demand.cards;
+                        },
+                        [](const Candidate& c) {
+                          return text("has {} {}, not {}", c.group->cards.size(), c.card().model,
+                                      c.demand.cards);
+                        }};
+
+const Filter free_cards{
+    "free_cards", Remedy::eviction,
+    [](const Candidate& c) { return c.group == nullptr || c.group->free >= c.demand.cards; },
+    [](const Candidate& c) {
+      return text("has {} of {} {} free, and the job needs {}", c.group->free,
+                  c.group->cards.size(), c.card().model, c.demand.cards);
+    }};
+
+}  // namespace gpuyard::sched::filter

@@ -1,0 +1,46 @@
+// Hard constraints. A new one is a Filter in this folder, and a row in filter.cpp.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sched/candidate.h"
+
+namespace gpuyard::sched {
+
+// What would get a job past a constraint.
+enum class Remedy : std::uint8_t {
+  none,      // only a change to the job or to the pool
+  time,      // the node coming back into service
+  eviction,  // other work leaving
+};
+constexpr auto names_of(Remedy /*unused*/) {
+  return names("none", "time", "eviction");
+}
+
+struct Filter {
+  std::string_view name;
+  Remedy remedy;
+  // Both may count on every earlier filter having passed.
+  bool (*passes)(const Candidate&);
+  std::string (*reason)(const Candidate&);  // completes "the node ..."
+};
+
+struct Obstacle {
+  const Filter* filter;
+  int passed;  // how many filters came before it: the more, the nearer the miss
+};
+
+// Those without a remedy are tried first, so any other obstacle means that the job could run here.
+std::optional<Obstacle> first_obstacle(const Candidate& candidate);
+
+namespace filter {
+
+extern const Filter cluster, account;
+extern const Filter model, runtime, form, card_memory, card_count, free_cards;
+extern const Filter cpus, memory, free_cpus, free_memory;
+extern const Filter online, in_service, not_draining;
+
+}  // namespace filter
+}  // namespace gpuyard::sched

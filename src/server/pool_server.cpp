@@ -1,0 +1,119 @@
+#include "server/pool_server.h"
+
+#include "api/dispatch.h"
+#include "codec/machines.h"
+#include "os/system.h"
+
+namespace gpuyard::server {
+namespace {
+
+// For a server that was killed a moment ago to be gone.
+constexpr Duration lock_patience = 3s;
+
+bool is_wildcard(const std::string& host) {
+  return host.empty() || host == "0.0.0.0" || host == "::";
+}
+
+// An address is preferred to the host's name, which other machines often cannot resolve.
+std::string outward_host() {
+  for (const std::string& address : os::own_addresses()) {
+    if (address.find(':') == std::string::npos && !address.starts_with("127.")) return address;
+  }
+  return os::host_name();
+}
+
+}  // namespace
+
+Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
+  const std::string folder = options.folder;
+  TRY(os::make_folders(folder));
+  auto lock = os::lock_file(folder + "/server.lock", lock_patience);
+  if (!lock && lock.error().fault == Fault::conflict) {
+    return fail(Fault::conflict, "a server is already running on {}; `gpuyard status` shows it",
+                folder);
+  }
+  os::Fd held = TRY(std::move(lock));
+  const std::string database = folder + "/pool.db";
+  crypto::Identity authority = TRY(open_authority(folder, !os::exists(database)));
+  std::string fingerprint = TRY(crypto::inspect(authority.certificate)).fingerprint;
+  auto store = TRY(store::Store::open(database));
+  auto blobs = TRY(blobs::open_folder(folder + "/blobs"));
+
+  auto server =
+      std::make_unique<PoolServer>(std::move(options), std::move(held), std::move(authority),
+                                   std::move(fingerprint), std::move(store), std::move(blobs));
+  TRY(server->engine_.start(
+      {&server->agents_, &server->links_, &server->followers_, &server->own_nodes_}));
+  return server;
+}
+
+PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
+                       std::string fingerprint, std::unique_ptr<store::Store> store,
+                       std::unique_ptr<blobs::BlobStore> blobs)
+    : options_(std::move(options)),
+      lock_(std::move(lock)),
+      authority_(std::move(authority)),
+      store_(std::move(store)),
+      blobs_(std::move(blobs)),
+      engine_(*store_, codec::builtin_catalog()),
+      node_authority_(engine_, authority_, options_.node_certificate_lifetime),
+      links_(engine_),
+      agents_(links_),
+      followers_(workers_),
+      services_{engine_,
+                *store_,
+                *blobs_,
+                node_authority_,
+                links_,
+                workers_,
+                followers_,
+                own_nodes_,
+                options_.folder,
+                std::move(fingerprint),
+                [this] { return public_url(); }},
+      port_(options_.listen.port) {}
+
+// The engine goes first, so that the connections which then close are not taken for lost nodes.
+PoolServer::~PoolServer() {
+  engine_.stop();
+  workers_.stop();
+  https_.reset();
+}
+
+Result<crypto::Identity> PoolServer::fresh_identity() const {
+  std::vector<std::string> hosts;
+  if (!is_wildcard(options_.listen.host)) hosts.push_back(options_.listen.host);
+  if (options_.advertise) hosts.push_back(options_.advertise->host);
+  return own_identity(authority_, std::move(hosts));
+}
+
+Status PoolServer::listen() {
+  net::ServerOptions options{.listen = options_.listen,
+                             .client_authority = authority_.certificate,
+                             .refusal = api::refusal};
+  options.own = TRY(fresh_identity());
+  options.outside = TRY(read_identity(options_.certificate));
+  https_ = TRY(
+      net::Server::start(options, [this](net::Request request, std::shared_ptr<net::Reply> reply) {
+        api::dispatch(services_, std::move(request), std::move(reply));
+      }));
+  port_ = https_->port();
+  return {};
+}
+
+Status PoolServer::refresh_certificates() {
+  const crypto::Identity own = TRY(fresh_identity());
+  return https_->replace_identities(own, TRY(read_identity(options_.certificate)));
+}
+
+std::string PoolServer::local_url() const {
+  const std::string& host = options_.listen.host;
+  return net::to_url({is_wildcard(host) ? "127.0.0.1" : host, port_});
+}
+
+std::string PoolServer::public_url() const {
+  if (options_.advertise) return net::to_url(*options_.advertise);
+  return is_wildcard(options_.listen.host) ? net::to_url({outward_host(), port_}) : local_url();
+}
+
+}  // namespace gpuyard::server

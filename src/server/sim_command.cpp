@@ -1,0 +1,41 @@
+#include "codec/documents.h"
+#include "codec/json.h"
+#include "codec/machines.h"
+#include "os/file.h"
+#include "os/system.h"
+#include "server/commands.h"
+#include "sim/simulator.h"
+
+namespace gpuyard::server {
+namespace {
+
+Result<int> simulate(const os::Arguments& arguments) {
+  const auto until = TRY(arguments.parsed("until", parse_duration));
+  std::vector<Document> documents;
+  for (const std::string& file : arguments.operands) {
+    for (Document& document : TRY(codec::read_documents(file, TRY(os::read_input(file))))) {
+      documents.push_back(std::move(document));
+    }
+  }
+  const sim::SimOutcome outcome = TRY(sim::simulate(documents, codec::builtin_catalog(), until));
+  os::print(arguments.on("json") ? codec::to_json(outcome) + "\n" : to_text(outcome));
+  return 0;
+}
+
+}  // namespace
+
+os::Command sim_command() {
+  return {.name = "sim",
+          .summary = "Run a scenario through the real scheduler, in virtual time.",
+          .operands = "FILE...",
+          .min_operands = 1,
+          .max_operands = -1,
+          .flags =
+              [] {
+                return std::vector<os::Flag>{{"until", "DURATION", "stop at this time"},
+                                             {"json", "", "print the records"}};
+              },
+          .run = simulate};
+}
+
+}  // namespace gpuyard::server

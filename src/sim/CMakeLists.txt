@@ -1,0 +1,1 @@
+gpuyard_layer(sim CORE USES reports)

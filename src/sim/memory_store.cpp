@@ -1,0 +1,44 @@
+#include "sim/memory_store.h"
+
+namespace gpuyard::sim {
+
+void MemoryStore::commit(const control::Changes& changes) {
+  counters_ = changes.counters.value_or(counters_);
+  for (const auto& [setting, erased] : changes.settings) {
+    const std::pair key(kind_of(setting), name_of(setting));
+    settings_.erase(key);
+    if (!erased) settings_.emplace(key, setting);
+  }
+  for (const Node& node : changes.nodes) nodes_[node.id] = node;
+  for (const Node& node : changes.removed_nodes) nodes_.erase(node.id);
+  for (const auto& made : changes.submissions) latest_[{made->user, *made->spec.name}] = made->id;
+  for (const auto& [id, job] : changes.jobs) jobs_[id] = job;
+  ledger_.insert(ledger_.end(), changes.ledger.begin(), changes.ledger.end());
+}
+
+control::Stored MemoryStore::load() const {
+  control::Stored stored{.counters = counters_};
+  for (const auto& [_, setting] : settings_) stored.settings.push_back(setting);
+  for (const auto& [_, node] : nodes_) stored.nodes.push_back(node);
+  for (const auto& [_, job] : jobs_) {
+    if (!finished(job.state)) stored.jobs.push_back(job);
+  }
+  return stored;
+}
+
+Result<control::Verdict> MemoryStore::verdict(const JobId& ref) const {
+  auto verdict = control::Verdict::no_such_job;
+  for (auto at = jobs_.lower_bound(ref); at != jobs_.end() && ref.covers(at->first); ++at) {
+    if (at->second.state == JobState::succeeded) verdict = control::Verdict::all_succeeded;
+    if (at->second.state > JobState::succeeded) return control::Verdict::not_all_succeeded;
+  }
+  return verdict;
+}
+
+Result<std::optional<SubmissionId>> MemoryStore::latest(const std::string& user,
+                                                        const std::string& name) const {
+  const auto found = latest_.find({user, name});
+  return found == latest_.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace gpuyard::sim

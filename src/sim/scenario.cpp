@@ -1,0 +1,116 @@
+#include "sim/scenario.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace gpuyard::sim {
+namespace {
+
+constexpr std::size_t max_nodes = 100'000;
+constexpr std::size_t max_jobs = 1'000'000;
+constexpr Duration latest_arrival = 24h * 36'500;
+
+void open_all_clusters(std::vector<Document>& settings, const Config& config) {
+  bool default_team_given = false;
+  for (Document& document : settings) {
+    auto* team = std::get_if<Team>(&std::get<Setting>(document.body));
+    if (team == nullptr) continue;
+    default_team_given = default_team_given || team->name == default_name;
+    if (!team->clusters) team->clusters = keys_of(config.clusters);
+  }
+  if (!default_team_given) settings.push_back({Team{default_name, keys_of(config.clusters)}});
+}
+
+Status add_arrivals(const JobSpec& spec, const Origin& origin, std::vector<Arrival>& arrivals) {
+  if (!spec.sim || !spec.sim->runs) {
+    return in_field("sim.runs", invalid("is missing; say how long it takes, as in 2h or forever"));
+  }
+  const JobScript& script = *spec.sim;
+  if (!spec.array || script.every == 0s) {
+    arrivals.push_back({script.at, &spec, std::nullopt, &origin});
+    return {};
+  }
+  if (script.every * *spec.array > latest_arrival) {
+    return in_field("sim.every", invalid("spreads the array over more than 100 years"));
+  }
+  for (int i = 0; i < *spec.array; ++i) {
+    arrivals.push_back({script.at + script.every * i, &spec, i, &origin});
+  }
+  return {};
+}
+
+Status check_subject(const std::optional<std::string>& name, std::string_view what,
+                     const std::set<std::string>& known) {
+  if (!name || known.contains(*name)) return {};
+  return invalid("no {} {}{}", what, quoted(*name),
+                 did_you_mean(*name, {known.begin(), known.end()}));
+}
+
+Status check_events(const Scenario& scenario) {
+  std::set<std::string> nodes;
+  std::set<std::string> jobs;
+  for (const SimulatedNode& node : scenario.nodes) nodes.insert(node.name);
+  for (const Arrival& arrival : scenario.arrivals) jobs.insert(arrival.spec->name.value_or(""));
+  for (const auto& [event, origin] : scenario.events) {
+    TRY(origin->locate(in_field("node_down", check_subject(event.node_down, "node", nodes))));
+    TRY(origin->locate(in_field("node_up", check_subject(event.node_up, "node", nodes))));
+    if (!event.cancel || jobs.contains(*event.cancel)) continue;
+    const std::string array = event.cancel->substr(0, event.cancel->rfind('['));
+    TRY(origin->locate(in_field("cancel", check_subject(array, "job", jobs))));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<SimulatedNode>> simulated_nodes(const std::vector<Document>& documents,
+                                                   const Config& config) {
+  std::vector<SimulatedNode> nodes;
+  std::set<std::string> taken;
+  for (const auto& [body, origin] : documents) {
+    const auto* spec = std::get_if<NodeSpec>(&body);
+    if (spec == nullptr) continue;
+    if (const auto cluster = config.get(Kind::cluster, spec->cluster); !cluster) {
+      return origin.locate(in_field("cluster", invalid("{}", cluster.error().message)));
+    }
+    for (const std::string& name : node_names(*spec)) {
+      if (!taken.insert(name).second) {
+        return origin.locate(
+            in_field("name", invalid("there are two nodes called {}", quoted(name))));
+      }
+      if (taken.size() > max_nodes) return origin.locate(invalid("more than {} nodes", max_nodes));
+      nodes.push_back({name, spec->cluster,
+                       TRY(origin.locate(simulated_inventory(*spec, name, config.catalog))),
+                       &origin});
+    }
+  }
+  return nodes;
+}
+
+Result<Scenario> read_scenario(const std::vector<Document>& documents, const Catalog& builtin) {
+  Scenario scenario;
+  Config config(builtin);
+  std::size_t jobs = 0;
+  for (const Document& document : documents) {
+    if (const auto* setting = std::get_if<Setting>(&document.body)) {
+      config.put(*setting);
+      scenario.settings.push_back(document);
+    } else if (const auto* event = std::get_if<Event>(&document.body)) {
+      scenario.events.push_back({*event, &document.origin});
+    } else if (const auto* spec = std::get_if<JobSpec>(&document.body)) {
+      jobs += spec->array.value_or(1);
+      if (jobs > max_jobs) return document.origin.locate(invalid("more than {} jobs", max_jobs));
+      TRY(document.origin.locate(add_arrivals(*spec, document.origin, scenario.arrivals)));
+    }
+  }
+  open_all_clusters(scenario.settings, config);
+  scenario.nodes = TRY(simulated_nodes(documents, config));
+  TRY(check_events(scenario));
+  std::ranges::stable_sort(scenario.events, {}, [](const TimedEvent& e) { return e.event.at; });
+  std::ranges::stable_sort(scenario.arrivals, {}, &Arrival::at);
+  return scenario;
+}
+
+}  // namespace gpuyard::sim

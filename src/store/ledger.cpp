@@ -1,0 +1,62 @@
+#include "store/ledger.h"
+
+namespace gpuyard::store {
+namespace {
+
+Database::OnRow as_entries(const OnEntry& each) {
+  return [&each](const Row& row) -> Status {
+    const auto attempt = parse_attempt_id(row.bytes(1));
+    if (!attempt) return fail(Fault::internal, "ledger row {} is damaged", row.integer(0));
+    each(row.integer(0), {.attempt = *attempt,
+                          .user = row.string(2),
+                          .team = row.string(3),
+                          .cluster = row.string(4),
+                          .node = row.string(5),
+                          .card = {.uuid = row.string(6),
+                                   .index = static_cast<int>(row.integer(7)),
+                                   .model = row.string(8),
+                                   .memory_mib = row.integer(9),
+                                   .total_mib = row.integer(10),
+                                   .simulated = row.integer(11) != 0,
+                                   .price = {row.integer(14)}},
+                          .from = row.integer(12),
+                          .to = row.integer(13),
+                          .amount = {row.integer(15)}});
+    return {};
+  };
+}
+
+}  // namespace
+
+Status append_to_ledger(Database& database, const std::vector<LedgerEntry>& entries) {
+  for (const LedgerEntry& entry : entries) {
+    const Holding& card = entry.card;
+    TRY(database.run(
+        "INSERT INTO ledger (attempt, user_name, team, cluster, node, uuid, card_index, model, "
+        "memory_mib, total_mib, simulated, from_second, to_second, price, amount) "
+        "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
+        {to_text(entry.attempt), entry.user, entry.team, entry.cluster, entry.node, card.uuid,
+         std::int64_t{card.index}, card.model, card.memory_mib, card.total_mib,
+         std::int64_t{card.simulated}, entry.from, entry.to, card.price.count,
+         entry.amount.count}));
+  }
+  return {};
+}
+
+Result<std::int64_t> last_ledger_row(Database& database) {
+  return TRY(database.integer("SELECT max(id) FROM ledger")).value_or(0);
+}
+
+Status ledger_during(Database& database, Period period, std::int64_t last_row,
+                     const OnEntry& each) {
+  return database.query(
+      "SELECT * FROM ledger WHERE to_second > $1 AND from_second < $2 AND id <= $3",
+      {period.from, period.to, last_row}, as_entries(each));
+}
+
+Status ledger_after(Database& database, std::int64_t row, std::int64_t limit, const OnEntry& each) {
+  return database.query("SELECT * FROM ledger WHERE id > $1 ORDER BY id LIMIT $2", {row, limit},
+                        as_entries(each));
+}
+
+}  // namespace gpuyard::store

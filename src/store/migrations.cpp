@@ -1,0 +1,94 @@
+#include "store/migrations.h"
+
+#include <array>
+
+namespace gpuyard::store {
+namespace {
+
+// Times are Unix milliseconds, but whole seconds in the ledger. Money is in millionths. A `body` is
+// JSON, and is read leniently.
+constexpr std::array steps_so_far = {R"sql(
+CREATE TABLE pool (
+  epoch INTEGER NOT NULL,
+  last_submission INTEGER NOT NULL, last_node INTEGER NOT NULL, last_user INTEGER NOT NULL);
+INSERT INTO pool VALUES (0, 0, 0, 0);
+
+CREATE TABLE settings (
+  kind TEXT NOT NULL, name TEXT NOT NULL, user_number INTEGER, body TEXT NOT NULL,
+  PRIMARY KEY (kind, name));
+
+CREATE TABLE nodes (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE removed_nodes (
+  id INTEGER PRIMARY KEY, name TEXT NOT NULL, key_fingerprint TEXT NOT NULL,
+  removed_at INTEGER NOT NULL);
+
+CREATE TABLE submissions (
+  id INTEGER PRIMARY KEY, user_name TEXT NOT NULL, team TEXT NOT NULL, name TEXT NOT NULL,
+  body TEXT NOT NULL);
+CREATE INDEX submissions_by_name ON submissions (name, id);
+CREATE TABLE inherited_environments (submission INTEGER PRIMARY KEY, body TEXT NOT NULL);
+
+CREATE TABLE jobs (
+  submission INTEGER NOT NULL, element INTEGER NOT NULL,
+  state TEXT NOT NULL, finished INTEGER NOT NULL, body TEXT NOT NULL,
+  PRIMARY KEY (submission, element)) WITHOUT ROWID;
+CREATE INDEX unfinished_jobs ON jobs (submission, element) WHERE finished = 0;
+
+CREATE TABLE ledger (
+  id INTEGER PRIMARY KEY, attempt TEXT NOT NULL,
+  user_name TEXT NOT NULL, team TEXT NOT NULL, cluster TEXT NOT NULL, node TEXT NOT NULL,
+  uuid TEXT NOT NULL, card_index INTEGER NOT NULL, model TEXT NOT NULL,
+  memory_mib INTEGER NOT NULL, total_mib INTEGER NOT NULL, simulated INTEGER NOT NULL,
+  from_second INTEGER NOT NULL, to_second INTEGER NOT NULL,
+  price INTEGER NOT NULL, amount INTEGER NOT NULL);
+CREATE INDEX ledger_by_end ON ledger (to_second);
+CREATE TRIGGER ledger_never_changes BEFORE UPDATE ON ledger
+  BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+CREATE TRIGGER ledger_never_shrinks BEFORE DELETE ON ledger
+  BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;
+
+CREATE TABLE audit (
+  id INTEGER PRIMARY KEY, at INTEGER NOT NULL, epoch INTEGER NOT NULL, actor TEXT NOT NULL,
+  source TEXT NOT NULL, action TEXT NOT NULL, subject TEXT NOT NULL);
+
+CREATE TABLE replies (
+  id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, at INTEGER NOT NULL,
+  request_digest TEXT NOT NULL, sealed BLOB NOT NULL);
+
+CREATE TABLE tokens (
+  id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, subject TEXT NOT NULL,
+  note TEXT, created_by TEXT NOT NULL, created_at INTEGER NOT NULL, expires_at INTEGER,
+  uses_left INTEGER, revoked_at INTEGER);
+)sql"};
+
+Status take_steps(Database& database, std::span<const char* const> steps) {
+  TRY(database.run("CREATE TABLE IF NOT EXISTS migrations (number INTEGER PRIMARY KEY)"));
+  const std::int64_t taken =
+      TRY(database.integer("SELECT max(number) FROM migrations")).value_or(0);
+  if (taken > std::ssize(steps)) {
+    return fail(Fault::conflict,
+                "this pool's data has format {}, from a later release; this one reads up to {}",
+                taken, steps.size());
+  }
+  for (std::int64_t number = taken + 1; number <= std::ssize(steps); ++number) {
+    TRY(database.run_script(steps[number - 1]));
+    TRY(database.run("INSERT INTO migrations VALUES ($1)", {number}));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::span<const char* const> migrations() {
+  return steps_so_far;
+}
+
+Status migrate(Database& database, std::span<const char* const> steps) {
+  TRY(database.begin());
+  Status status = take_steps(database, steps);
+  if (status) return database.commit();
+  database.roll_back();
+  return status;
+}
+
+}  // namespace gpuyard::store

@@ -1,0 +1,83 @@
+#include "store/state.h"
+
+#include "codec/document_types.h"
+#include "codec/json.h"
+#include "codec/node_types.h"
+#include "store/jobs.h"
+#include "store/ledger.h"
+#include "store/store.h"
+#include "store/tokens.h"
+
+namespace gpuyard::store {
+namespace {
+
+Status save_setting(Database& database, const control::SettingChange& change, Time now) {
+  const Kind kind = kind_of(change.setting);
+  const std::string name = name_of(change.setting);
+  const std::string key = kind == Kind::gpu_model ? model_key(name) : name;
+  const auto* user = std::get_if<User>(&change.setting);
+  TRY(database.run("DELETE FROM settings WHERE kind = $1 AND name = $2", {to_text(kind), key}));
+  if (!change.erased) {
+    return database.run("INSERT INTO settings VALUES ($1, $2, $3, $4)",
+                        {to_text(kind), key, user != nullptr ? Parameter(user->number) : nullptr,
+                         codec::to_json(change.setting)});
+  }
+  // Whatever takes the name later must not inherit the tokens.
+  if (kind == Kind::user) return revoke_tokens_for(database, TokenKind::user, name, now);
+  if (kind == Kind::cluster) return revoke_tokens_for(database, TokenKind::join, name, now);
+  return {};
+}
+
+Status save_nodes(Database& database, const control::Changes& changes, Time now) {
+  for (const Node& node : changes.nodes) {
+    TRY(database.run("INSERT INTO nodes VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET body = $2",
+                     {node.id.number, codec::to_json(node)}));
+  }
+  for (const Node& node : changes.removed_nodes) {
+    TRY(database.run("DELETE FROM nodes WHERE id = $1", {node.id.number}));
+    TRY(database.run("INSERT INTO removed_nodes VALUES ($1, $2, $3, $4)",
+                     {node.id.number, node.name, node.key_fingerprint, milliseconds(now)}));
+  }
+  return {};
+}
+
+}  // namespace
+
+Status save(Database& database, const control::Changes& changes, Time now) {
+  if (const auto& counters = changes.counters) {
+    TRY(database.run("UPDATE pool SET last_submission = $1, last_node = $2, last_user = $3",
+                     {counters->submission, counters->node, counters->user}));
+  }
+  for (const auto& change : changes.settings) TRY(save_setting(database, change, now));
+  TRY(save_nodes(database, changes, now));
+  TRY(save_jobs(database, changes));
+  return append_to_ledger(database, changes.ledger);
+}
+
+Result<control::Stored> load(Database& database) {
+  control::Stored stored;
+  TRY(database.query("SELECT last_submission, last_node, last_user FROM pool", {},
+                     [&](const Row& row) -> Status {
+                       stored.counters = {row.integer(0), row.integer(1), row.integer(2)};
+                       return {};
+                     }));
+  TRY(database.query("SELECT body, user_number FROM settings", {}, [&](const Row& row) -> Status {
+    Setting& setting = stored.settings.emplace_back(TRY(codec::from_json<Setting>(row.bytes(0))));
+    if (auto* user = std::get_if<User>(&setting)) user->number = row.integer(1);
+    return {};
+  }));
+  TRY(database.query("SELECT body FROM nodes", {}, [&](const Row& row) -> Status {
+    stored.nodes.push_back(TRY(codec::from_json<Node>(row.bytes(0))));
+    return {};
+  }));
+  stored.jobs = TRY(unfinished_jobs(database));
+  return stored;
+}
+
+Result<std::optional<Time>> removal_of(Database& database, const std::string& key_fingerprint) {
+  const auto at = TRY(database.integer(
+      "SELECT max(removed_at) FROM removed_nodes WHERE key_fingerprint = $1", {key_fingerprint}));
+  return at ? std::optional(Time(Duration(*at))) : std::nullopt;
+}
+
+}  // namespace gpuyard::store
