@@ -1,7 +1,6 @@
 #include "control/jobs.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "control/attempts.h"
 
@@ -72,7 +71,6 @@ std::vector<JobId> tell_dependents(State& state, const JobId& ended, Time now) {
       cancelled.push_back(id);
     }
   }
-  if (!any_covered_by(state, {ended.submission})) state.dependents.erase(found);
   return cancelled;
 }
 
@@ -103,10 +101,13 @@ void become(State& state, Job& job, JobState next, std::optional<std::string> re
   set_state(state, job, next, std::move(reason), now);
   if (!finished(next)) return;
   // A list, not recursion: a chain of dependencies can be longer than the stack is deep.
-  for (std::deque ended{id}; !ended.empty(); ended.pop_front()) {
-    for (const JobId& cancelled : tell_dependents(state, ended.front(), now)) {
-      ended.push_back(cancelled);
-    }
+  std::vector ended{id};
+  for (std::size_t i = 0; i < ended.size(); ++i) {
+    for (const JobId& cancelled : tell_dependents(state, ended[i], now)) ended.push_back(cancelled);
+  }
+  // Only now: an array is cancelled at once, and each of its elements may have dependents to tell.
+  for (const JobId& gone : ended) {
+    if (!any_covered_by(state, {gone.submission})) state.dependents.erase(gone.submission);
   }
 }
 
