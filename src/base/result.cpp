@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/text.h"
+
 namespace gpuyard {
 
 std::string to_text(const Error& error) {
@@ -11,7 +13,7 @@ std::string to_text(const Error& error) {
     out = error.line > 0 ? text("{}:{}: ", error.file, error.line) : error.file + ": ";
   }
   if (!error.field.empty()) out += error.field + ": ";
-  return out + error.message;
+  return printable(out) + error.message;  // a field is whatever key the document had
 }
 
 Failure in_field(std::string_view field, Failure failure) {

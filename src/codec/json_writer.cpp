@@ -1,6 +1,7 @@
 #include "codec/json_writer.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -9,6 +10,22 @@ namespace {
 
 bool needs_no_escape(char c) {
   return c >= ' ' && c < 0x7f && c != '"' && c != '\\';
+}
+
+// Characters that JSON allows as they are, but that YAML takes for line ends, drops or refuses.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> unsafe_in_yaml = {{
+    {"\u2028", "\\u2028"},
+    {"\u2029", "\\u2029"},
+    {"\ufeff", "\\ufeff"},
+    {"\ufffe", "\\ufffe"},
+    {"\uffff", "\\uffff"},
+}};
+
+std::string_view escape_for_start_of(std::string_view utf8) {
+  for (const auto& [character, escape] : unsafe_in_yaml) {
+    if (utf8.starts_with(character)) return escape;
+  }
+  return {};
 }
 
 void append_escaped(std::string& out, std::string_view utf8) {
@@ -22,6 +39,9 @@ void append_escaped(std::string& out, std::string_view utf8) {
       out += text("\\u{:04x}", int{byte});
     } else if (byte == 0xc2 && static_cast<unsigned char>(utf8[i + 1]) < 0xa0) {
       out += text("\\u{:04x}", int{static_cast<unsigned char>(utf8[++i])});  // C1 controls
+    } else if (const auto escape = escape_for_start_of(utf8.substr(i)); !escape.empty()) {
+      out += escape;
+      i += 2;
     } else {
       out += utf8[i];
     }

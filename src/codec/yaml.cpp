@@ -197,10 +197,12 @@ std::string with_surrogates_joined(std::string_view utf8) {
 }
 
 std::string scalar_text(const std::string& scalar) {
-  const bool plain = !means_null(scalar) && printable(scalar) == scalar &&
-                     trimmed(scalar) == scalar && scalar != "<<" && scalar.front() != '-' &&
-                     scalar.find_first_of(":#,[]{}&*!|>'\"%@`?\\") == std::string::npos;
-  return plain ? scalar : JsonWriter().string(scalar).take();
+  const std::string in_quotes = JsonWriter().string(scalar).take();
+  const bool needs_escapes = in_quotes.size() != scalar.size() + 2 || printable(scalar) != scalar;
+  const bool plain = !needs_escapes && !means_null(scalar) && trimmed(scalar) == scalar &&
+                     scalar != "<<" && scalar.front() != '-' &&
+                     scalar.find_first_of(":#,[]{}&*!|>'%@`?") == std::string::npos;
+  return plain ? scalar : in_quotes;
 }
 
 std::string flow_text(const Value& value) {
