@@ -1,5 +1,6 @@
 #include "api/logs.h"
 
+#include "os/file.h"
 #include "os/system.h"
 #include "protocol/log_frames.h"
 
@@ -9,6 +10,13 @@ namespace {
 constexpr std::size_t chunk_size = 256 << 10;
 // The last of a log may come after the report of the end, or never, if its node dies just then.
 constexpr Duration patience_for_the_rest = 20s;
+constexpr Duration long_over = 10min;
+
+// By when the server knew of the attempt's end, which may be long after the end itself.
+std::optional<Time> end_known_by(const Job& job, const Attempt& attempt) {
+  if (&attempt == &job.attempts.back()) return job.finished_at;
+  return job.attempts[attempt.id.number].granted_at;
+}
 
 class LogReader {
  public:
@@ -25,20 +33,23 @@ class LogReader {
     }
     std::string bytes = TRY(pool_.blobs.read(key_, request_.offset, chunk_size));
     request_.offset += std::ssize(bytes);
-    if (!bytes.empty()) last_growth_ = os::now();
-    const Attempt& attempt = job.attempts[request_.attempt.number - 1];
-    const Step::Then then = bytes.size() == chunk_size ? Step::go_on : after_catching_up(attempt);
+    if (!bytes.empty()) waiting_since_.reset();
+    const Step::Then then = bytes.size() == chunk_size ? Step::go_on : after_catching_up(job);
     return Step{request_.frames ? std::move(bytes) : output_in(bytes), then};
   }
 
  private:
-  Step::Then after_catching_up(const Attempt& attempt) const {
+  Step::Then after_catching_up(const Job& job) {
+    const Attempt& attempt = job.attempts[request_.attempt.number - 1];
     if (!attempt.end) return request_.follow ? Step::sleep : Step::finish;
     if (request_.offset >= std::min(attempt.log_bytes, max_stored_log.count)) return Step::finish;
-    const bool long_over = os::now() - *attempt.end > 30 * patience_for_the_rest;
-    return long_over || os::now() - std::max(last_growth_, *attempt.end) > patience_for_the_rest
-               ? Step::finish
-               : Step::sleep;
+
+    const Time now = os::now();
+    // The node keeps the rest until there is room for it here.
+    const bool held_up = request_.follow && os::nearly_full(pool_.data_folder);
+    if (held_up || !waiting_since_) waiting_since_ = now;
+    const bool hopeless = !held_up && end_known_by(job, attempt).value_or(now) < began_ - long_over;
+    return hopeless || now - *waiting_since_ > patience_for_the_rest ? Step::finish : Step::sleep;
   }
 
   std::string output_in(std::string_view bytes) {
@@ -52,7 +63,8 @@ class LogReader {
   LogRequest request_;
   std::string key_;
   protocol::FrameReader frames_;
-  Time last_growth_ = os::now();
+  Time began_ = os::now();
+  std::optional<Time> waiting_since_;  // for the rest of an attempt that has ended
 };
 
 }  // namespace
