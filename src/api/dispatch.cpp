@@ -13,6 +13,7 @@ namespace {
 
 // What somebody who has proved nothing can make the server parse.
 constexpr std::size_t max_anonymous_body = 16 << 10;
+constexpr int tries_of_a_read = 3;
 
 // The values of the pattern's placeholders, if the path is of that pattern.
 std::optional<std::vector<std::string>> match(std::string_view pattern,
@@ -73,6 +74,14 @@ Status check_query(const Call& call) {
   return {};
 }
 
+// A read needs no room on the disk, but fails with any write that shares its commit.
+Answer handle(Call& call) {
+  for (int tries = call.route.method == "GET" ? tries_of_a_read : 1;; --tries) {
+    Answer answer = call.route.handle(call);
+    if (answer || answer.error().fault != Fault::no_space || tries == 1) return answer;
+  }
+}
+
 Answer serve(Services& pool, net::Request request, const std::shared_ptr<net::Reply>& reply) {
   const auto path = split(request.path, '/');
   const std::string method = request.method == "HEAD" ? "GET" : request.method;
@@ -85,7 +94,7 @@ Answer serve(Services& pool, net::Request request, const std::shared_ptr<net::Re
     Call call{pool, route, std::move(request), reply, *std::move(placeholders)};
     TRY(admit(call));
     TRY(check_query(call));
-    return route.handle(call);
+    return handle(call);
   }
   TRY(user_of(pool, TRY(bearer_token(request))));
   if (allowed.empty()) return fail(Fault::not_found, "no such route; see /api/v1/openapi.json");
