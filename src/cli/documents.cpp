@@ -1,4 +1,6 @@
 // apply, get and delete.
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/job_flags.h"
@@ -32,9 +34,12 @@ Result<int> apply(const os::Arguments& arguments) {
   if (request.files.empty()) return invalid("say what to apply, as in: gpuyard apply -f pool.yaml");
   const std::string json =
       TRY(TRY(Session::open()).send("POST", api_path({"apply"}), codec::to_json(request)));
-  return print_record<api::Applied>(arguments, json, [&](const api::Applied& applied) {
+  TRY(print_record<api::Applied>(arguments, json, [&](const api::Applied& applied) {
     return applied_text(applied, request.dry_run);
-  });
+  }));
+  // A dry run exits as the real one would.
+  const auto jobs = TRY(codec::from_json<api::Applied>(json)).jobs;
+  return std::ranges::count(jobs, JobState::rejected, &api::Why::state) > 0 ? 1 : 0;
 }
 
 // People write `get teams` as often as `get Team`.

@@ -110,9 +110,9 @@ Result<net::Response> Session::persist(const std::function<Result<net::Response>
     }
     const Duration away = os::uptime() - *away_since;
     if ((!in_doubt && !has_answered_) || away >= patience_) {
-      return fail(fault, "{}; {}", response.error().message,
-                  in_doubt && changes ? "the request may or may not have taken effect"
-                                      : "is the server running?");
+      if (!in_doubt || !changes) return response;
+      return fail(fault, "{}; the request may or may not have taken effect",
+                  response.error().message);
     }
     if (away > worth_mentioning && !std::exchange(mentioned, true)) {
       os::tell(text("gpuyard: {} does not answer; still trying", url_));

@@ -61,7 +61,8 @@ Result<Options> options_of(const os::Arguments& arguments) {
 }
 
 Result<std::vector<std::string>> agent_flags(const os::Arguments& arguments) {
-  TRY(arguments.parsed("log-limit", parse_size));
+  const auto log_limit = TRY(arguments.parsed("log-limit", parse_size));
+  if (log_limit && *log_limit < Bytes{1024}) return invalid("--log-limit must be 1K or more");
   TRY(arguments.parsed("max-processes",
                        [](std::string_view n) { return parse_integer(n, 1, 1 << 22); }));
   std::vector<std::string> flags;
