@@ -15,6 +15,7 @@ namespace gpuyard::agent {
 namespace {
 
 constexpr std::string_view leaf = "/gpuyard-services";
+constexpr std::string_view trial_prefix = "gpuyard-trial-";
 
 bool lists(std::string_view list, char separator, std::string_view word) {
   return std::ranges::count(split(list, separator), word) > 0;
@@ -92,8 +93,17 @@ void pass_controllers_down(const std::string& home) {
   }
 }
 
+// An agent that is killed as it starts leaves its trial behind.
+void remove_abandoned_trials(const std::string& home) {
+  for (const std::string& name : os::list_folder(home).value_or(std::vector<std::string>())) {
+    if (!name.starts_with(trial_prefix)) continue;
+    const std::string_view pid = split(std::string_view(name).substr(trial_prefix.size()), '-')[0];
+    if (!os::exists(text("/proc/{}", pid))) rmdir(text("{}/{}", home, name).c_str());
+  }
+}
+
 bool takes_limits(const CgroupFolders& parent) {
-  Cgroup trial(parent, text("gpuyard-trial-{}-{}", getpid(), os::uptime().count()));
+  Cgroup trial(parent, text("{}{}-{}", trial_prefix, getpid(), os::uptime().count()));
   const Status made =
       trial.create({.memory = gib(1), .cpus = whole_cpus(1), .processes = 1, .denied = {{195, 0}}});
   trial.remove();
@@ -148,6 +158,7 @@ CgroupFolders prepare_home(CgroupFolders own) {
                                 &CgroupFolders::devices}) {
     CgroupFolders alone = {.unified = own.unified};
     alone.*controller = own.*controller;
+    if (own.*controller) remove_abandoned_trials(*(own.*controller));
     if (!takes_limits(alone)) (own.*controller).reset();
   }
   return own;
