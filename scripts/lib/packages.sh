@@ -7,10 +7,13 @@ build_packages=(
   libyaml-dev nlohmann-json3-dev
 )
 
-test_packages=(libgmock-dev libgtest-dev python3-pytest python3-pytest-timeout python3-yaml)
+test_packages=(
+  libgmock-dev libgtest-dev openssl python3-jsonschema python3-pytest python3-pytest-timeout
+  python3-yaml
+)
 
 # scripts/test --all
-root_test_packages=(iproute2)
+root_test_packages=(busybox-static cpio iproute2 mount qemu-system-x86)
 
 # scripts/test --long
 long_test_packages=()

@@ -1,0 +1,39 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Pool, Sandbox  # noqa: E402
+
+
+@pytest.fixture
+def sandbox():
+    with Sandbox() as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def pool():
+    """Simulated nodes that a module's tests share. A test that disturbs them takes `own_pool`."""
+    with Sandbox() as made:
+        yield Pool.simulated(made)
+
+
+@pytest.fixture
+def gpuyard(pool):
+    """The admin's terminal. No job outlasts the test."""
+    yield pool.admin
+    for gate in pool.sandbox.gates:
+        gate.open()
+    if jobs := [job["id"] for job in pool.admin.json("ps")]:
+        pool.admin("cancel", *jobs)
+        pool.admin("wait", *jobs, status=None)
+
+
+@pytest.fixture
+def gate(pool, gpuyard):
+    return pool.sandbox.gate()
+
+
+@pytest.fixture
+def own_pool(sandbox):
+    return Pool.simulated(sandbox)

@@ -1,0 +1,32 @@
+"""`gpuyard sim`, judged from outside."""
+
+import subprocess
+import sys
+
+import pytest
+
+from harness import PROGRAM, ROOT
+
+SHARED = ROOT.parent / "shared"
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="the judge and its scenarios are in ../shared")
+def test_the_basic_scenarios_hold():
+    scenarios = sorted(SHARED.glob("scenarios/basic-*"))
+    assert scenarios
+    ran = subprocess.run([sys.executable, "-B", SHARED / "tools/judge", "scenarios", *scenarios],
+                         env={"GPUYARD": str(PROGRAM)}, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def test_a_scenario_needs_no_server_and_runs_in_virtual_time(sandbox):
+    scenario = sandbox.file("""\
+{kind: Cluster, name: default, prices: {T4: 2}}
+---
+{kind: Node, name: a, gpus: "T4:1"}
+---
+{kind: Job, name: j, gpus: 1, array: 2, sim: {runs: 3d}}
+""")
+    jobs = sandbox.cli().json("sim", scenario)["jobs"]
+    assert [(job["attempts"][0]["start"], job["cost"]) for job in jobs] == [
+        (0, "144.00"), (3 * 86400, "144.00")]
