@@ -85,6 +85,13 @@ class Auditor {
     return fail(Fault::internal, pattern, arguments...);
   }
 
+  static std::string span(std::optional<Time> from, std::optional<Time> to) {
+    const auto moment = [](std::optional<Time> at) {
+      return at ? decimal_text(at->time_since_epoch().count(), 3) : "?";
+    };
+    return text("{}..{}", moment(from), moment(to));
+  }
+
   static bool add_if_apart(Periods& periods, const LedgerEntry& entry) {
     const auto later = periods.lower_bound(entry.to);
     if (later != periods.begin() && std::prev(later)->second > entry.from) return false;
@@ -136,7 +143,9 @@ class Auditor {
     if (attempt.outcome != Outcome::lost && run != runs_.end()) {
       const AttemptReport& truth = run->second.report;
       if (attempt.start != truth.started || !truth.end || attempt.end != truth.end->at) {
-        return wrong("attempt {} is on record for other times than it ran", attempt.id);
+        return wrong("attempt {} is on record for {}, but ran {}", attempt.id,
+                     span(attempt.start, attempt.end),
+                     span(truth.started, truth.end ? std::optional(truth.end->at) : std::nullopt));
       }
     }
     if (attempt.start && run == runs_.end()) return wrong("attempt {} never ran", attempt.id);

@@ -102,11 +102,10 @@ class Trial {
     now_ += up_to(longest_step);
     for (auto& [id, site] : sites_) live(id, site);
     deliver();
-    if (faulty_) TRY(act());
-    TRY(commit());
     auditor_.begin_round();
     for (const auto& [id, site] : sites_) TRY(auditor_.look_at(id, site.machine));
-    return {};
+    if (faulty_) TRY(act());
+    return commit();
   }
 
   // The machines and the network.
