@@ -2,8 +2,10 @@
 
 import errno
 import json
+import os
 import re
 import socket
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -193,6 +195,23 @@ def test_a_server_with_a_full_disk_refuses_new_work_and_loses_nothing(sandbox, r
     assert gpuyard.run("cat queued; ls", *SMALL).stdout == "ran\nqueued\n"
     assert [outcomes(job) for job in gpuyard.json("ps", "--all")] == [
         ["failed"], ["succeeded"], ["succeeded"]]
+
+
+@pytest.mark.root
+@pytest.mark.long
+def test_run_waits_for_output_that_the_server_has_no_room_for_yet(sandbox):
+    disk, gate = sandbox.tmpfs("32m"), sandbox.gate()
+    pool = Pool(sandbox, "server", data=disk / "pool")
+    pool.agent("n")
+    run = pool.admin.start("run", *SMALL, "--", f"echo a; {gate.wait}; echo b")
+    eventually(run.stdout)
+    filler = fill(disk)
+    os.truncate(filler, filler.stat().st_size - (1 << 20))  # room for commits, but not for logs
+    gate.open()
+    pool.admin("wait", 1)
+    time.sleep(35)  # more than the server waits for the rest of a log otherwise
+    filler.unlink()
+    assert (run.status(), run.stdout()) == (0, "a\nb\n")
 
 
 @pytest.mark.root
