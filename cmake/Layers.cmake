@@ -50,4 +50,5 @@ function(gpuyard_program name main layer)
   # mold also takes archive members that merely share an inline function with ours, and with them
   # the shared libraries that they need.
   target_link_options(${name} PRIVATE -fuse-ld=bfd)
+  install(TARGETS ${name})
 endfunction()

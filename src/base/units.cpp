@@ -36,6 +36,18 @@ std::int64_t scale(std::string_view number, std::int64_t unit, std::int64_t most
   return total > most ? -1 : static_cast<std::int64_t>(total);
 }
 
+// Removes a power of ten, as in 7.2e-05, from the end of a number. Programs write JSON so.
+int take_exponent(std::string_view& number) {
+  const std::size_t mark = number.find_last_of("eE");
+  if (mark == std::string_view::npos) return 0;
+  std::string_view digits = number.substr(mark + 1);
+  const int sign = digits.starts_with('-') ? -1 : 1;
+  if (sign < 0 || digits.starts_with('+')) digits.remove_prefix(1);
+  if (!all_digits(digits) || digits.size() > 3) return 0;
+  number = number.substr(0, mark);
+  return sign * std::stoi(std::string(digits));
+}
+
 }  // namespace
 
 Result<std::int64_t> parse_decimal(std::string_view input, int decimals) {
@@ -43,17 +55,19 @@ Result<std::int64_t> parse_decimal(std::string_view input, int decimals) {
   std::string_view rest = trimmed(plain);
   const bool negative = rest.starts_with('-');
   if (negative || rest.starts_with('+')) rest.remove_prefix(1);
+  const int exponent = take_exponent(rest);
   std::string digits(take(rest, rest.find('.')));
-  std::string_view fraction = rest.substr(rest.empty() ? 0 : 1);
-  if (!all_digits(digits + std::string(fraction)))
-    return invalid("{} is not a number", quoted(input));
+  const std::string_view fraction = rest.substr(rest.empty() ? 0 : 1);
+  digits += fraction;
+  if (!all_digits(digits)) return invalid("{} is not a number", quoted(input));
 
-  fraction = fraction.substr(0, fraction.find_last_not_of('0') + 1);
-  if (std::ssize(fraction) > decimals) {
+  auto shift = decimals + exponent - std::ssize(fraction);
+  for (; shift < 0 && digits.ends_with('0'); ++shift) digits.pop_back();
+  if (shift < 0 && !digits.empty()) {
     if (decimals == 0) return invalid("{} is not a whole number", quoted(input));
     return invalid("{} has more than {} decimals", quoted(input), decimals);
   }
-  digits.append(fraction).append(decimals - fraction.size(), '0');
+  if (shift > 0) digits.append(shift, '0');
   std::int64_t value = 0;
   for (const char digit : digits) {
     if (__builtin_mul_overflow(value, 10, &value) ||

@@ -26,8 +26,7 @@ Result<std::string> token_in(const os::Arguments& arguments) {
 
 // Each authority has a file of its own, so that a login that fails leaves the last one working.
 Result<std::string> keep_authority(const std::string& pem) {
-  const std::string path =
-      text("{}/ca-{}.pem", login_folder(), crypto::sha256_hex(pem).substr(0, 12));
+  std::string path = text("{}/ca-{}.pem", login_folder(), crypto::sha256_hex(pem).substr(0, 12));
   TRY(os::replace_file(path, pem, 0644));
   return path;
 }

@@ -28,6 +28,7 @@ Result<int> logs(const os::Arguments& arguments) {
 Result<int> wait(const os::Arguments& arguments) {
   Session session = TRY(Session::open());
   std::vector<reports::JobRecord> jobs;
+  jobs.reserve(arguments.operands.size());
   for (const std::string& job : arguments.operands) jobs.push_back(TRY(fetch_job(session, job)));
   session.set_patience(follower_patience);
   int status = 0;

@@ -20,8 +20,12 @@ void pass_on(protocol::Stream stream, std::string_view output) {
 
 Result<JobRecord> print_attempts(Session& session, const JobId& id, bool follow) {
   for (int number = 1;; ++number) {
-    TRY(print_log(session, {id, number}, follow));
+    const std::int64_t printed = TRY(print_log(session, {id, number}, follow));
     JobRecord job = TRY(fetch_job(session, to_text(id)));
+    if (number <= std::ssize(job.attempts) && printed < job.attempts[number - 1].log_bytes) {
+      os::tell(text("gpuyard: the rest of this log has not yet come from {}",
+                    job.attempts[number - 1].placement.at(0).node));
+    }
     if (number >= std::ssize(job.attempts) && (!follow || finished(job.state))) return job;
     os::tell(text("gpuyard: attempt {} of job {} ended: {}", number, id,
                   job.attempts.at(number - 1).detail.value_or("another follows")));
@@ -34,20 +38,21 @@ Result<JobRecord> fetch_job(Session& session, const std::string& job) {
   return codec::from_json<JobRecord>(TRY(session.get(api_path({"jobs", job}))));
 }
 
-Status print_log(Session& session, const AttemptId& attempt, bool follow) {
+Result<std::int64_t> print_log(Session& session, const AttemptId& attempt, bool follow) {
   protocol::FrameReader frames;
-  std::size_t offset = 0;
+  std::int64_t offset = 0;
   const auto query = [&] {
     return net::Fields{{"attempt", std::to_string(attempt.number)},
                        {"follow", follow ? "true" : "false"},
                        {"frames", "true"},
                        {"offset", std::to_string(offset)}};
   };
-  return session.stream(api_path({"jobs", to_text(attempt.job), "logs"}), query,
-                        [&](std::string_view bytes) {
-                          offset += bytes.size();
-                          frames.feed(bytes, pass_on);
-                        });
+  TRY(session.stream(api_path({"jobs", to_text(attempt.job), "logs"}), query,
+                     [&](std::string_view bytes) {
+                       offset += std::ssize(bytes);
+                       frames.feed(bytes, pass_on);
+                     }));
+  return offset;
 }
 
 Result<JobRecord> print_logs(Session& session, const JobRecord& job, bool follow) {

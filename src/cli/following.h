@@ -16,7 +16,8 @@ Result<reports::JobRecord> fetch_job(Session& session, const std::string& job);
 // Every attempt's output in turn, each stream to our own; of an array, element after element.
 // Returns the job as it then is.
 Result<reports::JobRecord> print_logs(Session& session, const reports::JobRecord& job, bool follow);
-Status print_log(Session& session, const AttemptId& attempt, bool follow);
+// Returns how many bytes of the log there were.
+Result<std::int64_t> print_log(Session& session, const AttemptId& attempt, bool follow);
 
 Result<reports::JobRecord> await_end(Session& session, const JobId& job);
 

@@ -30,8 +30,9 @@ std::string user_token_text(const IssuedToken& issued) {
 }
 
 std::string join_line(const IssuedToken& issued) {
-  os::tell(text("Run this on each machine of cluster {}, before {}:", issued.record.subject,
+  os::tell(text("Run this as root on each machine of cluster {}, before {}.", issued.record.subject,
                 moment(issued.record.expires_at)));
+  os::tell("Add --allow-root if users who are mapped to root should have their jobs run there.");
   warn_if_only_local(issued);
   return printable(text("gpuyard agent --join {} --token {}", issued.url, issued.token)) + "\n";
 }

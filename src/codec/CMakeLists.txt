@@ -1,5 +1,6 @@
 find_package(nlohmann_json REQUIRED)
-find_package(pugixml REQUIRED)
+# Static, so that the client and the agent can be copied to a machine that has nothing installed.
+find_library(PUGIXML NAMES libpugixml.a pugixml REQUIRED)
 find_library(YAML NAMES libyaml.a yaml REQUIRED)
 
 # The catalog is built in, so that a copied program needs no files beside it.
@@ -12,5 +13,5 @@ const char* catalog_text() { return R"yaml(@catalog_text@)yaml"; }
 }
 ]])
 
-gpuyard_layer(codec CORE USES model LINKS ${YAML} pugixml::pugixml
+gpuyard_layer(codec CORE USES model LINKS ${YAML} ${PUGIXML}
               SOURCES ${CMAKE_CURRENT_BINARY_DIR}/catalog_text.cpp)

@@ -67,6 +67,8 @@ class Parser {
 
   static std::string_view advice(std::string_view line) {
     if (line.find('\t') != std::string_view::npos) return "; indent with spaces, not tabs";
+    if (line.starts_with("```")) return "; remove the lines of ```";
+    if (line.find("\u00a0") != std::string_view::npos) return "; it has a no-break space";
     if (line.find("：") != std::string_view::npos) return "; follow a key with \": \", not \"：\"";
     return std::ranges::count(line, ':') > 1 ? "; put a value with \": \" in it in quotes" : "";
   }

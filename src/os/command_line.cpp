@@ -67,7 +67,8 @@ Result<Arguments> parse(const Command& command, Words words) {
       return invalid("{} is either true or false, not {}", name, quoted(value));
     }
     if (!flag->value.empty() && equals == std::string::npos) {
-      if (++word == words.end() || *word == "--") return invalid("{} needs {}", name, flag->value);
+      ++word;
+      if (word == words.end() || *word == "--") return invalid("{} needs {}", name, flag->value);
       value = *word;
     }
     parsed.flags[flag->name].push_back(std::move(value));
@@ -104,7 +105,8 @@ std::string overview(const std::vector<Command>& commands, std::string_view pref
 const Command* take_command(const std::vector<Command>& commands, Words& words) {
   for (const std::size_t length : {2, 1}) {
     if (words.size() < length) continue;
-    const auto found = std::ranges::find(commands, joined(words.first(length), " "), &Command::name);
+    const auto found =
+        std::ranges::find(commands, joined(words.first(length), " "), &Command::name);
     if (found == commands.end()) continue;
     words = words.subspan(length);
     return &*found;

@@ -26,7 +26,8 @@ AttemptRecord record_of(const Attempt& attempt, Time until) {
           .exit_code = attempt.exit_code,
           .detail = attempt.detail,
           .charged_seconds = charged_seconds(attempt, until),
-          .cost = cost_of(attempt, until)};
+          .cost = cost_of(attempt, until),
+          .log_bytes = attempt.log_bytes};
 }
 
 Money cost_of(const JobView& view) {
@@ -157,6 +158,8 @@ const Type& describe(Tag<AttemptRecord> /*unused*/) {
           field<&AttemptRecord::detail>("detail"),
           field<&AttemptRecord::charged_seconds>("charged_seconds"),
           field<&AttemptRecord::cost>("cost"),
+          field<&AttemptRecord::log_bytes>("log_bytes",
+                                           "of its whole log in frames, once it has ended"),
       });
   return type;
 }

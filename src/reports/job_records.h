@@ -36,6 +36,7 @@ struct AttemptRecord {
   std::optional<std::string> detail;
   std::int64_t charged_seconds = 0;
   Money cost;
+  std::int64_t log_bytes = 0;
 };
 
 using StateCounts = std::map<std::string, int>;

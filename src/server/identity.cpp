@@ -29,7 +29,7 @@ Result<crypto::Identity> open_authority(const std::string& folder, bool may_crea
     return fail(Fault::conflict,
                 "{} has a pool's data but not its ca.key and ca.pem; put them back", folder);
   }
-  const crypto::Identity authority = TRY(crypto::create_authority("gpuyard pool", os::now()));
+  crypto::Identity authority = TRY(crypto::create_authority("gpuyard pool", os::now()));
   TRY(os::replace_file(key, authority.key));
   TRY(os::replace_file(certificate, authority.certificate, 0644));
   return authority;

@@ -43,7 +43,11 @@ TEST(Money, IsExactToAMillionth) {
   EXPECT_MENTIONS(refusal(parse_money("0.0000001")), "more than 6 decimals");
   EXPECT_MENTIONS(refusal(parse_money("-1")), "negative");
   EXPECT_MENTIONS(refusal(parse_money("9223372036855")), "too large");
-  EXPECT_MENTIONS(refusal(parse_money("1e3")), "not a number");
+  EXPECT_MENTIONS(refusal(parse_money("1e")), "not a number");
+  EXPECT_MENTIONS(refusal(parse_money("1e-7")), "more than 6 decimals");
+  EXPECT_MENTIONS(refusal(parse_money("1e400")), "too large");
+  EXPECT_EQ(parse_money("7.20E+00"), parse_money("7.2"));
+  EXPECT_EQ(parse_money("5e-05").value().count, 50);
 }
 
 TEST(Units, WhatIsPrintedReadsBackTheSame) {
