@@ -2,6 +2,9 @@
 
 set(GPUYARD_SANITIZERS -fsanitize=address,undefined -fno-sanitize-recover=all)
 
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-fuse-ld=bfd;-Wl,--fatal-warnings,-z,pack-relative-relocs" GPUYARD_PACKS_RELOCATIONS)
+
 function(_gpuyard_tests layer suffix)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${layer}/*.cpp)
   if(NOT GPUYARD_TESTS OR NOT sources)
@@ -50,5 +53,8 @@ function(gpuyard_program name main layer)
   # mold also takes archive members that merely share an inline function with ours, and with them
   # the shared libraries that they need.
   target_link_options(${name} PRIVATE -fuse-ld=bfd)
+  if(GPUYARD_PACKS_RELOCATIONS) # half a megabyte less to read at each start
+    target_link_options(${name} PRIVATE -Wl,-z,pack-relative-relocs)
+  endif()
   install(TARGETS ${name})
 endfunction()

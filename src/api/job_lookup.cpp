@@ -36,19 +36,32 @@ Result<std::optional<JobId>> resolve(store::Database& database, const std::strin
   return array ? parse_job_id(to_text(*array) + word.substr(bracket)) : std::nullopt;
 }
 
-}  // namespace
-
-Result<NamedJob> find_job(const Call& call) {
-  const std::string& word = call.placeholders.at(0);
+Result<NamedJob> find_visible(const Call& call, const std::string& word) {
   return call.pool.store.read([&](store::Database& database) -> Result<NamedJob> {
     const auto ref = TRY(resolve(database, word, call.user));
     auto jobs = ref ? TRY(store::jobs_covered_by(database, *ref, 1)) : std::vector<Job>();
-    if (jobs.empty() ||
-        !auth::may_see(call.user, jobs[0].submission->user, jobs[0].submission->team())) {
+    if (jobs.empty() || !auth::may_see(call.user, *jobs[0].submission)) {
       return fail(Fault::not_found, "no job {}; `gpuyard ps --all` lists them", quoted(word));
     }
     return NamedJob{*ref, std::move(jobs[0])};
   });
+}
+
+}  // namespace
+
+Result<NamedJob> find_job(const Call& call) {
+  return find_visible(call, call.placeholders.at(0));
+}
+
+Status resolve_after(const Call& call, JobSpec& spec) {
+  for (std::string& reference : spec.after) {
+    if (!parse_job_id(reference) && !reference.ends_with(']')) continue;
+    const auto found = find_visible(call, reference);
+    if (found) reference = to_text(found->ref);
+    if (!found && parse_job_id(reference))
+      return in_field("after", invalid("no job {}", reference));
+  }
+  return {};
 }
 
 Result<NamedJob> find_own_job(const Call& call) {
@@ -96,6 +109,10 @@ Why dry_run_of(const control::State& state, const Config& config,
 
 Status check_runnable(const JobSpec& spec) {
   if (spec.sim) return in_field("sim", invalid("is only for `gpuyard sim`"));
+  if (parse_job_id(spec.name.value_or(""))) {
+    return in_field("name",
+                    invalid("{} would be taken for a job's id; add a letter", quoted(*spec.name)));
+  }
   if (!spec.command) return in_field("command", invalid("is missing"));
   return {};
 }

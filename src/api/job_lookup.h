@@ -17,6 +17,9 @@ Result<NamedJob> find_job(const Call& call);
 // The same, for one whose output the caller may read, and which the caller may cancel.
 Result<NamedJob> find_own_job(const Call& call);
 
+// Turns elements' names in `after` into ids, and refuses ids that the caller may not see.
+Status resolve_after(const Call& call, JobSpec& spec);
+
 // The first unfinished job that `ref` covers, or else the first that finished in this turn.
 const Job* current_job(const control::State& state, const JobId& ref);
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "auth/permissions.h"
 #include "crypto/secrets.h"
 #include "os/file.h"
 
@@ -95,6 +96,14 @@ net::Response page_response(const Call& call, std::string json,
   response.headers["link"] = text("<{}>; rel=\"next\"", target_of(call.request.path, query));
   response.headers["next-after"] = net::percent_encoded(*next);
   return response;
+}
+
+Status check_named_filters(const Call& call) {
+  const auto config = call.pool.engine.config();
+  if (const auto team = call.query("team")) TRY(config->get(Kind::team, *team));
+  const auto user = call.query("user");
+  if (user && auth::sees_everything(call.user)) TRY(config->get(Kind::user, *user));
+  return {};
 }
 
 Status require_room(const Services& pool) {

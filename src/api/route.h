@@ -91,6 +91,9 @@ Answer answer(const T& body) {
 net::Response page_response(const Call& call, std::string json,
                             const std::optional<std::string>& next);
 
+// For a list that came out empty: whether that is because its `team` or `user` is mistyped.
+Status check_named_filters(const Call& call);
+
 // Fault::no_space once the server's disk is nearly full.
 Status require_room(const Services& pool);
 

@@ -10,6 +10,11 @@ bool may_see(const User& user, std::string_view owner, std::string_view team) {
   return sees_everything(user) || user.name == owner || belongs_to(user, team);
 }
 
+bool may_see(const User& user, const Submission& submission) {
+  return sees_everything(user) || user.number == submission.user_number ||
+         belongs_to(user, submission.team());
+}
+
 bool may_handle(const User& user, const Submission& submission) {
   return user.role == Role::admin || user.number == submission.user_number ||
          (user.role == Role::lead && belongs_to(user, submission.team()));

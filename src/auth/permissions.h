@@ -8,7 +8,8 @@ namespace gpuyard::auth {
 
 bool sees_everything(const User& user);
 
-// The record of a job, or a row of the ledger: one's own, and one's teams'.
+// One's own, and one's teams'. A job knows its owner by number, and the ledger by name.
+bool may_see(const User& user, const Submission& submission);
 bool may_see(const User& user, std::string_view owner, std::string_view team);
 // Output may hold anything, so it is only for the owner, the team's leads and admins.
 bool may_handle(const User& user, const Submission& submission);

@@ -138,6 +138,10 @@ Caller caller_of(const os::Arguments& arguments) {
 
 Result<api::SourceFile> source_file(const std::string& path) {
   const std::string bytes = TRY(os::read_input(path));
+  if (bytes.starts_with("#!")) {
+    return invalid("{} is a script, not a document; to run it: gpuyard submit -- {}", path,
+                   os::absolute(path));
+  }
   TRY(codec::parse_documents(path, bytes));  // so that a file beyond the limits is not even sent
   return api::SourceFile{path, TRY(codec::decode_text(bytes))};
 }

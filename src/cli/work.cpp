@@ -21,6 +21,9 @@ Result<std::string> job_body(const os::Arguments& arguments,
   JobSpec spec = TRY(spec_of(TRY(fields_of(arguments, program))));
   if (!spec.command) return invalid("say what to run after --, as in: --gpus 1 -- python train.py");
   spec.caller = caller_of(arguments);
+  if (!spec.workdir && !is_utf8(spec.caller.workdir.value_or(""))) {
+    return invalid("this folder's name is not UTF-8; rename it, or give --workdir");
+  }
   return codec::to_json(spec);
 }
 
@@ -58,6 +61,16 @@ void cancel_on_interrupt(const JobId& job) {
   }).detach();
 }
 
+// As after a hang-up the job goes on: a dropped ssh connection closes the pipe too.
+void say_so_on_a_closed_pipe(const JobId& job) {
+  static const std::string notice =
+      text("gpuyard: job {0} goes on; `gpuyard cancel {0}` ends it\n", job);
+  (void)std::signal(SIGPIPE, [](int signal) {
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, notice.c_str(), notice.size());
+    _exit(128 + signal);
+  });
+}
+
 Result<int> run(const os::Arguments& arguments) {
   std::vector<std::string> program = arguments.operands;
   if (!program.empty() && !arguments.after_dashes.empty()) {
@@ -76,10 +89,22 @@ Result<int> run(const os::Arguments& arguments) {
       codec::from_json<JobRecord>(TRY(session.send("POST", api_path({"jobs"}), std::move(body)))));
   if (finished(job.state)) return conclude(job);
   cancel_on_interrupt(job.id);
+  say_so_on_a_closed_pipe(job.id);
   if (job.state == JobState::queued)
     os::tell(text("gpuyard: job {}: {}", job.id, cell(job.reason)));
   session.set_patience(follower_patience);
   return conclude(TRY(print_logs(session, job, /*follow=*/true)));
+}
+
+// The jobs' records or, in a dry run, their explanations.
+Result<std::string> as_json(Session& session, const std::vector<api::Why>& jobs) {
+  codec::JsonWriter out;
+  out.open('[');
+  for (const api::Why& job : jobs) {
+    out.literal(job.id ? TRY(session.get(api_path({"jobs", to_text(*job.id)})))
+                       : codec::to_json(job));
+  }
+  return out.close(']').take();
 }
 
 Result<int> submit_file(const os::Arguments& arguments) {
@@ -96,11 +121,11 @@ Result<int> submit_file(const os::Arguments& arguments) {
                             session.send("POST", api_path({"apply"}), codec::to_json(request)))))
                         .jobs;
   if (jobs.empty()) return invalid("{} has no job in it", arguments.operands[0]);
-  if (arguments.on("json")) os::print(codec::indented(codec::to_json(jobs)));
+  if (arguments.on("json")) os::print(codec::indented(TRY(as_json(session, jobs))));
   int status = 0;
   for (const api::Why& job : jobs) {
     if (!arguments.on("json")) os::print(job.id ? text("{}\n", *job.id) : why_text(job));
-    if (job.state == JobState::rejected) status = 1;
+    if (job.state == JobState::rejected || job.state == JobState::expired) status = 1;
   }
   return status;
 }
@@ -118,7 +143,7 @@ Result<int> submit(const os::Arguments& arguments) {
   }
   if (finished(job.state)) conclude(job);
   os::print(arguments.on("json") ? codec::indented(json) : text("{}\n", job.id));
-  return 0;
+  return job.state == JobState::expired ? 1 : 0;
 }
 
 std::vector<os::Flag> flags() {

@@ -74,7 +74,7 @@ const Record& describe(Tag<GpuModel> /*unused*/) {
 // A field with help is also a flag of `run` and `submit`.
 const Record& describe(Tag<JobSpec> /*unused*/) {
   static const Record type(
-      "JobSpec",
+      "Job",
       {
           field<&JobSpec::name>("name", "left out: the program's name"),
           field<&JobSpec::team>("team", "left out: your only team"),
@@ -233,11 +233,14 @@ const Type& describe(Tag<Setting> /*unused*/) {
       out.close('}');
     }
     void schema(JsonWriter& out, NamedTypes& named) const override {
-      out.key("anyOf").open('[');
-      for (const Record* kind :
-           {&describe(Tag<Pool>{}), &describe(Tag<Cluster>{}), &describe(Tag<Team>{}),
-            &describe(Tag<User>{}), &describe(Tag<GpuModel>{})}) {
-        nested_schema(*kind, out, named);
+      const std::array kinds = {&describe(Tag<Pool>{}), &describe(Tag<Cluster>{}),
+                                &describe(Tag<Team>{}), &describe(Tag<User>{}),
+                                &describe(Tag<GpuModel>{})};
+      out.key("oneOf").open('[');
+      for (std::size_t i = 0; i < kinds.size(); ++i) {
+        kinds[i]->schema(out.open('{'), named);
+        out.key("required").literal(R"(["kind"])").key("properties");
+        out.literal(text(R"({{"kind":{{"const":"{}"}}}})", static_cast<Kind>(i))).close('}');
       }
       out.close(']');
     }

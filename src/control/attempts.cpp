@@ -75,6 +75,35 @@ JobState state_after(Job& job, Ending how, std::string& reason, Time now) {
   }
 }
 
+// Whatever a node's clock says, the attempt began between its grant and this report.
+void record_start(Attempt& attempt, Time at, Time now) {
+  attempt.start = std::max(std::min(at, now), attempt.granted_at);
+  attempt.observed = attempt.granted;
+}
+
+// Records and bills the end of the job's last attempt, and moves the job on.
+void conclude(State& state, Job& job, const AttemptEnd& end, Time now, bool may_still_run) {
+  Attempt& attempt = job.attempts.back();
+  const Time start = attempt.start.value_or(attempt.granted_at);
+  const Time billed_until = from_unix_seconds(unix_seconds(start) + attempt.billed_seconds);
+  attempt.end = std::max({std::min(end.at, now), start, billed_until});
+  attempt.phase = Phase::ended;
+  attempt.outcome = outcome_of(attempt, end);
+  attempt.exit_code = end.exit_code;
+  attempt.log_bytes = end.log_bytes;
+  std::string reason = cause_of(job, end);
+  attempt.detail = attempt.outcome == Outcome::succeeded ? std::nullopt : std::optional(reason);
+  bill(state, job, attempt, now);
+
+  const JobState next = state_after(job, end.how, reason, now);
+  // Two copies of a job would ruin one shared folder.
+  if (next == JobState::queued && may_still_run &&
+      is_shared(state.config->clusters.at(attempt.cluster), job.spec().workdir.value_or(""))) {
+    job.awaits_node = attempt.granted.front().node_id;
+  }
+  become(state, job, next, next == JobState::succeeded ? std::nullopt : std::optional(reason), now);
+}
+
 }  // namespace
 
 void occupy(State& state, const Attempt& attempt) {
@@ -104,9 +133,7 @@ void start_attempt(State& state, const sched::Grant& grant, Time now) {
 void attempt_began(State& state, Job& job, Time at, Time now) {
   Attempt& attempt = *job.current();
   if (attempt.start) return;
-  // Whatever a node's clock says, the attempt began between its grant and this report.
-  attempt.start = std::max(std::min(at, now), attempt.granted_at);
-  attempt.observed = attempt.granted;
+  record_start(attempt, at, now);
   state.changed_jobs.insert(job.id);
   if (attempt.phase == Phase::stopping) return;
   attempt.phase = Phase::running;
@@ -133,26 +160,24 @@ void repeat_order(State& state, const Job& job) {
 }
 
 void end_attempt(State& state, Job& job, const AttemptEnd& end, Time now, bool may_still_run) {
-  Attempt& attempt = *job.current();
-  const Time billed_until =
-      attempt.start.value_or(attempt.granted_at) + std::chrono::seconds(attempt.billed_seconds);
-  attempt.end = std::max(std::min(end.at, now), billed_until);
-  attempt.phase = Phase::ended;
-  attempt.outcome = outcome_of(attempt, end);
-  attempt.exit_code = end.exit_code;
-  attempt.log_bytes = end.log_bytes;
-  std::string reason = cause_of(job, end);
-  if (attempt.outcome != Outcome::succeeded) attempt.detail = reason;
-  bill(state, job, attempt, now);
-  vacate(state, attempt);
+  vacate(state, *job.current());
+  conclude(state, job, end, now, may_still_run);
+}
 
-  const JobState next = state_after(job, end.how, reason, now);
-  // Two copies of a job would ruin one shared folder.
-  if (next == JobState::queued && may_still_run &&
-      is_shared(state.config->clusters.at(attempt.cluster), job.spec().workdir.value_or(""))) {
-    job.awaits_node = attempt.granted.front().node_id;
+void take_late_end(State& state, NodeId node, const AttemptReport& report, Time now) {
+  const auto found = state.jobs.find(report.attempt.job);
+  if (found == state.jobs.end() || found->second.attempts.empty()) return;
+  Job& job = found->second;
+  Attempt& last = job.attempts.back();
+  const Ending how = report.end->how;
+  const bool by_itself =
+      how == Ending::exited || how == Ending::timed_out || how == Ending::out_of_memory;
+  if (!by_itself || !report.started || last.id != report.attempt || last.outcome != Outcome::lost ||
+      last.granted.front().node_id != node) {
+    return;
   }
-  become(state, job, next, next == JobState::succeeded ? std::nullopt : std::optional(reason), now);
+  if (!last.start) record_start(last, *report.started, now);
+  conclude(state, job, *report.end, now, /*may_still_run=*/false);
 }
 
 }  // namespace gpuyard::control

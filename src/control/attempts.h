@@ -23,4 +23,8 @@ void repeat_order(State& state, const Job& job);
 void end_attempt(State& state, Job& job, const AttemptEnd& end, Time now,
                  bool may_still_run = false);
 
+// A node that was lost tells how the job's last attempt really ended. If the job still waits for
+// another, that end stands after all, and is billed.
+void take_late_end(State& state, NodeId node, const AttemptReport& report, Time now);
+
 }  // namespace gpuyard::control

@@ -26,10 +26,10 @@ Launch launch_of(const Config& config, const Job& job, const Attempt& attempt) {
                 .memory = member.memory,
                 .time_limit = spec.time,
                 .grace = *spec.grace,
-                // With the time in it, a job of another pool that had the same id is never resumed
-                // by mistake.
-                .checkpoint_dir = text(".gpuyard/checkpoints/{}-{}", job.id,
-                                       unix_seconds(job.submission->submitted)),
+                // Users who share a folder each need one of their own. With the time in it, a job
+                // of another pool that had the same id is never resumed by mistake.
+                .checkpoint_dir = text(".gpuyard-checkpoints-{}/{}-{}", job.submission->user_number,
+                                       job.id, unix_seconds(job.submission->submitted)),
                 .checkpoint = spec.checkpoint};
   for (const Holding& card : member.devices) launch.devices.push_back(card.uuid);
   return launch;

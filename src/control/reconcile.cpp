@@ -47,7 +47,9 @@ void take_report(State& state, NodeId id, const AttemptReport& report, Time now)
     Job& job = state.jobs.at(report.attempt.job);
     if (report.started) attempt_began(state, job, *report.started, now);
     if (report.end) end_attempt(state, job, *report.end, now);
-  } else if (!report.end) {
+  } else if (report.end) {
+    take_late_end(state, id, report, now);
+  } else {
     tenancy.orphans.insert(report.attempt);
     state.changes.orders.push_back({id, StopOrder{report.attempt}});
   }

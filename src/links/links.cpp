@@ -10,6 +10,7 @@ namespace {
 
 // The connection's own pings show only that the agent's network thread is alive.
 constexpr Duration silence_that_closes = 12 * protocol::heartbeat_interval;
+constexpr Duration silence_that_yields = 3 * protocol::heartbeat_interval;  // to a new connection
 
 control::Account account_in(protocol::Snapshot& snapshot) {
   return {std::move(snapshot.inventory), std::move(snapshot.attempts)};
@@ -25,7 +26,20 @@ struct Links::Link {
   bool ended = false;
 };
 
-void Links::accept(const Node& node, Time certificate_ends, net::Reply& reply) {
+bool Links::speaks(NodeId node) const {
+  const auto current = current_.find(node);
+  return current != current_.end() && open_.contains(current->second) &&
+         os::uptime() - current->second->last_message < silence_that_yields;
+}
+
+Status Links::accept(const Node& node, Time certificate_ends, net::Reply& reply) {
+  TRY(engine_.run([&](engine::Turn& /*turn*/) -> Status {
+    if (!speaks(node.id)) return {};
+    return fail(Fault::conflict,
+                "another agent is connected as {}; if this data folder is a copy, delete it and "
+                "join under another name",
+                node.name);
+  }));
   const auto link = std::make_shared<Link>(Link{node.id, node.name, certificate_ends});
   const auto on_message = [this, link](const std::string& json) {
     auto message = codec::from_json<protocol::ToServer>(json);
@@ -47,6 +61,7 @@ void Links::accept(const Node& node, Time certificate_ends, net::Reply& reply) {
     return {};
   });
   if (!registered) channel->close();
+  return {};
 }
 
 void Links::receive(engine::Turn& turn, const std::shared_ptr<Link>& link,
@@ -56,6 +71,7 @@ void Links::receive(engine::Turn& turn, const std::shared_ptr<Link>& link,
   const auto current = current_.find(link->node);
   if (current == current_.end() || current->second != link) {
     if (!message.hello) return;
+    if (speaks(link->node)) return open_.extract(link).mapped()->close();
     close(link->node);
     current_[link->node] = link;
     os::log("{} is connected", link->name);

@@ -18,8 +18,10 @@ class Links final : public engine::Observer {
  public:
   explicit Links(engine::Engine& engine) : engine_(engine) {}
 
-  // Takes over the request of a node whose identity is checked. For any thread.
-  void accept(const Node& node, Time certificate_ends, net::Reply& reply);
+  // Takes over the request of a node whose identity is checked, unless that node is connected and
+  // has just been heard: two agents with one identity would each deny the other's attempts. For any
+  // thread but the engine's.
+  Status accept(const Node& node, Time certificate_ends, net::Reply& reply);
 
   // For the engine's thread. Both do nothing for a node that is not connected.
   void send(NodeId node, const protocol::ToAgent& message);
@@ -32,6 +34,7 @@ class Links final : public engine::Observer {
   struct Link;
 
   void receive(engine::Turn& turn, const std::shared_ptr<Link>& link, protocol::ToServer message);
+  bool speaks(NodeId node) const;
   void closed(engine::Turn& turn, const std::shared_ptr<Link>& link, const std::string& why);
 
   engine::Engine& engine_;

@@ -48,6 +48,9 @@ Status check_resources(const JobSpec& spec) {
     return in_field("nodes", invalid("only 1 is supported in this release"));
   }
   const bool no_cards = spec.gpus ? spec.gpus->count == 0 : !spec.gpu_memory;
+  if (no_cards && spec.gpus && !spec.gpus->models.empty()) {
+    return in_field("gpus", invalid("names a model, but asks for no cards"));
+  }
   if (no_cards && (spec.gpu_memory || spec.form)) {
     return in_field(spec.form ? "form" : "gpu_memory",
                     invalid("describes cards, but the job asks for none; set gpus"));

@@ -166,7 +166,7 @@ const Type& describe(Tag<AttemptRecord> /*unused*/) {
 
 const Type& describe(Tag<JobRecord> /*unused*/) {
   static const Record type(
-      "Job",
+      "JobRecord",
       {
           field<&JobRecord::id>("id"),
           field<&JobRecord::name>("name"),

@@ -17,6 +17,7 @@ namespace {
 
 constexpr Duration default_node_certificate_lifetime = 24h * 90;
 constexpr Duration refresh_certificates_every = 1h;
+constexpr Duration trim_heap_every = 10s;
 
 std::vector<os::Flag> server_flags() {
   return {
@@ -85,7 +86,8 @@ void tune_process() {
 void run_until_told(PoolServer& server, OwnAgents& agents, const os::SignalQueue& signals) {
   const auto is_stop = [](int signal) { return signal != SIGCHLD; };
   for (Duration refreshed = os::uptime(); std::ranges::none_of(signals.take(), is_stop);) {
-    os::wait_readable({signals.fd()}, agents.tend());
+    os::wait_readable({signals.fd()}, std::min(agents.tend(), trim_heap_every));
+    malloc_trim(0);  // glibc would keep what a burst of jobs has freed
     if (os::uptime() - refreshed < refresh_certificates_every) continue;
     refreshed = os::uptime();
     if (const Status fresh = server.refresh_certificates(); !fresh) os::log("{}", fresh.error());

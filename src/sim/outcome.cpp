@@ -57,13 +57,14 @@ SimOutcome outcome_of(const control::State& state, const std::map<JobId, Job>& j
 }
 
 std::string to_text(const SimOutcome& outcome) {
-  Table table({"JOB", "STATE", "SUBMITTED", "START", "END", "NODE", "GPUS", "COST", "REASON"});
+  Table table(
+      {"JOB", "STATE", "SUBMITTED", "START", "END", "ATTEMPTS", "NODE", "GPUS", "COST", "REASON"});
   for (const reports::JobRecord& job : outcome.jobs) {
     const reports::AttemptRecord* last = job.attempts.empty() ? nullptr : &job.attempts.back();
     const bool ran = last != nullptr;
     table.add({job.name, std::string(to_text(job.state)), moment(job.submitted),
-               ran ? moment(last->start) : "-", ran ? moment(last->end) : "-",
-               ran ? last->placement.front().node : "-",
+               ran ? moment(job.attempts.front().start) : "-", ran ? moment(last->end) : "-",
+               std::to_string(job.attempts.size()), ran ? last->placement.front().node : "-",
                ran ? reports::cards_text(last->placement.front()) : "-", to_text(job.cost),
                job.reason.value_or("")});
   }

@@ -52,13 +52,20 @@ Status check_events(const Scenario& scenario) {
   std::set<std::string> nodes;
   std::set<std::string> jobs;
   for (const SimulatedNode& node : scenario.nodes) nodes.insert(node.name);
-  for (const Arrival& arrival : scenario.arrivals) jobs.insert(arrival.spec->name.value_or(""));
+  std::map<std::string, Duration> submitted;
+  for (const Arrival& arrival : scenario.arrivals) {
+    submitted.emplace(*jobs.insert(arrival.spec->name.value_or("")).first, arrival.at);
+  }
   for (const auto& [event, origin] : scenario.events) {
     TRY(origin->locate(in_field("node_down", check_subject(event.node_down, "node", nodes))));
     TRY(origin->locate(in_field("node_up", check_subject(event.node_up, "node", nodes))));
-    if (!event.cancel || jobs.contains(*event.cancel)) continue;
-    const std::string array = event.cancel->substr(0, event.cancel->rfind('['));
-    TRY(origin->locate(in_field("cancel", check_subject(array, "job", jobs))));
+    if (!event.cancel) continue;
+    const std::string job = event.cancel->substr(
+        0, jobs.contains(*event.cancel) ? std::string::npos : event.cancel->rfind('['));
+    TRY(origin->locate(in_field("cancel", check_subject(job, "job", jobs))));
+    if (event.at <= submitted.at(job)) {
+      return origin->locate(in_field("at", invalid("must be after {} is submitted", quoted(job))));
+    }
   }
   return {};
 }
@@ -107,9 +114,9 @@ Result<Scenario> read_scenario(const std::vector<Document>& documents, const Cat
   }
   open_all_clusters(scenario.settings, config);
   scenario.nodes = TRY(simulated_nodes(documents, config));
-  TRY(check_events(scenario));
   std::ranges::stable_sort(scenario.events, {}, [](const TimedEvent& e) { return e.event.at; });
   std::ranges::stable_sort(scenario.arrivals, {}, &Arrival::at);
+  TRY(check_events(scenario));
   return scenario;
 }
 

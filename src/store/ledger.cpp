@@ -43,6 +43,10 @@ Status append_to_ledger(Database& database, const std::vector<LedgerEntry>& entr
   return {};
 }
 
+Result<bool> ledger_has_money(Database& database) {
+  return TRY(database.integer("SELECT 1 FROM ledger WHERE amount <> 0 LIMIT 1")).has_value();
+}
+
 Result<std::int64_t> last_ledger_row(Database& database) {
   return TRY(database.integer("SELECT max(id) FROM ledger")).value_or(0);
 }

@@ -20,6 +20,7 @@ using OnEntry = std::function<void(std::int64_t row, const LedgerEntry&)>;
 
 Status append_to_ledger(Database& database, const std::vector<LedgerEntry>& entries);
 
+Result<bool> ledger_has_money(Database& database);
 Result<std::int64_t> last_ledger_row(Database& database);
 Status ledger_during(Database& database, Period period, std::int64_t last_row, const OnEntry& each);
 Status ledger_after(Database& database, std::int64_t row, std::int64_t limit, const OnEntry& each);

@@ -138,8 +138,7 @@ TEST_F(Pooled, ACertificateIsRenewedOnlyForItsOwnKey) {
 TEST(Permissions, RecordsAreForTheTeamAndOutputForFewer) {
   const Submission job{.user = "li", .user_number = 1, .spec = {.team = "vision"}};
   const auto rights = [&](const User& user) {
-    return text("{}{}", may_see(user, job.user, job.team()) ? "see" : "",
-                may_handle(user, job) ? " handle" : "");
+    return text("{}{}", may_see(user, job) ? "see" : "", may_handle(user, job) ? " handle" : "");
   };
   EXPECT_EQ(rights({"li", {}, Role::member, {}, 1}), "see handle");
   EXPECT_EQ(rights({"wu", {"vision"}, Role::member, {}, 2}), "see");

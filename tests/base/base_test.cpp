@@ -46,7 +46,7 @@ TEST(Money, IsExactToAMillionth) {
   EXPECT_MENTIONS(refusal(parse_money("1e")), "not a number");
   EXPECT_MENTIONS(refusal(parse_money("1e-7")), "more than 6 decimals");
   EXPECT_MENTIONS(refusal(parse_money("1e400")), "too large");
-  EXPECT_EQ(parse_money("7.20E+00"), parse_money("7.2"));
+  EXPECT_EQ(parse_money("7.20E+00").value().count, 7'200'000);
   EXPECT_EQ(parse_money("5e-05").value().count, 50);
 }
 

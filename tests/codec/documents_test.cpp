@@ -79,7 +79,7 @@ TEST(Documents, AnchorsAndMergesWork) {
 TEST(BadInput, GetsFileLineFieldAndASuggestion) {
   const std::map<std::string, std::string> cases = {
       {"kind: Pool\n---\nkind: Job\nmemroy: 2G\n",
-       R"(job.yaml:4: memroy: JobSpec has no such key; did you mean "memory"?)"},
+       R"(job.yaml:4: memroy: Job has no such key; did you mean "memory"?)"},
       {"kind: Job\r\n\r\nmemory: 20\r\n", R"(job.yaml:3: memory: "20" needs a unit, as in 20G)"},
       {"kind: Job\nsim:\n  at: 1m\n  runs: soon\n", "job.yaml:4: sim.runs: "},
       {"kind: Job\nafter:\n- a\n- [b]\n", "job.yaml:4: after[1]: expected one value, not a list"},

@@ -212,6 +212,27 @@ TEST_F(Control, AJobInASharedFolderRunsElsewhereOnlyOnceItsLostNodeIsRemoved) {
   EXPECT_EQ(pool.attempt(id).granted[0].node, "b");
 }
 
+TEST_F(Control, AJobThatFinishedWhileItsNodeWasLostIsBilledAndNotRunAgain) {
+  const JobId id = running({.workdir = "/home/li"});
+  const AttemptReport truth{pool.attempt(id).id, pool.now,
+                            AttemptEnd{pool.now + 30s, Ending::exited, 0}};
+  lose_node_to_silence();
+  ASSERT_EQ(pool.attempt(id).outcome, Outcome::lost);
+  pool.reconnect(node, {truth});
+  EXPECT_EQ(pool.state_of(id), "succeeded");
+  EXPECT_EQ(pool.job(id).attempts.size(), 1U);
+  ASSERT_EQ(pool.ledger.size(), 1U);
+  EXPECT_EQ(pool.ledger[0].to - pool.ledger[0].from, 30);
+}
+
+TEST_F(Control, JobsWithoutCardsGatherWhereACardHasAlreadyLostItsShare) {
+  pool.add_node("b", {"T4:1"});
+  pool.add_node("c", {"T4:1"});
+  std::set<std::string> used;
+  for (int i = 0; i < 6; ++i) used.insert(pool.attempt(pool.submit({})).granted[0].node);
+  EXPECT_EQ(used.size(), 1U);
+}
+
 TEST_F(Control, ALostLaunchIsSentAgainButAForgottenAttemptIsLost) {
   const JobId id = pool.submit({});
   pool.reconnect(node);

@@ -130,3 +130,23 @@ def test_tokens_are_stored_only_hashed(pool, gpuyard):
     for secret in (token.rpartition("_")[2] for token in tokens):
         assert secret.encode() not in stored and bytes.fromhex(secret) not in stored
         assert secret not in shown
+
+
+def test_revoking_a_token_ends_the_streams_that_it_opened(pool, gpuyard, gate):
+    cli = pool.user("streamer", teams=["vision"])
+    run = cli.start("run", "--", f"echo before; {gate.wait}; echo after")
+    eventually(run.stdout)
+    (token,) = cli.json("token", "list")
+    gpuyard("token", "revoke", token["id"])
+    gate.open()
+    assert (run.status(), run.stdout()) == (125, "before\n")
+    assert "revoked" in run.stderr()
+
+
+def test_a_job_is_hidden_from_a_later_namesake_even_through_after(pool, gpuyard):
+    job = pool.user("ghost", teams=["vision"]).submit("true")
+    gpuyard("wait", job)
+    gpuyard("delete", "User", "ghost")
+    namesake = pool.user("ghost", teams=["speech"])
+    assert job not in [seen["id"] for seen in namesake.json("ps", "--all")]
+    assert f"no job {job}" in namesake.refusal("submit", "--after", job, "--", "true", status=2)

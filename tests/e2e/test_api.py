@@ -60,15 +60,13 @@ def test_the_description_has_valid_schemas_and_every_reference_resolves(descript
 
 
 def closed(schema):
-    """The same schema, but with no key allowed that it does not describe, bar `kind`."""
+    """The same schema, but with no key allowed that it does not describe."""
     if isinstance(schema, list):
         return [closed(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
     own = {key: closed(value) for key, value in schema.items()}
-    if "properties" not in own:
-        return own
-    return {"additionalProperties": False, **own, "properties": {"kind": {}, **own["properties"]}}
+    return {**own, "unevaluatedProperties": False} if "$ref" in own else own
 
 
 class Described:

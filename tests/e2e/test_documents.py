@@ -102,3 +102,12 @@ def test_a_name_is_either_refused_or_can_be_asked_for(gpuyard, name):
     else:
         assert gpuyard.json("get", "team", name)["name"] == name
         gpuyard("delete", "team", name)
+
+
+def test_the_currency_is_fixed_once_money_has_been_billed(own_pool):
+    gpuyard = own_pool.admin
+    gpuyard.apply("{kind: Pool, currency: USD}")
+    gpuyard.run("sleep 1.1", "--gpus", "A100")
+    refusal = gpuyard.refusal("apply", "-f", "-", input="{kind: Pool, grace: 5s}")
+    assert "has billed in USD" in refusal
+    assert "changed" in gpuyard.apply("{kind: Pool, grace: 5s, currency: USD}")

@@ -249,3 +249,25 @@ def test_usage_sums_by_team_user_and_model(own_pool):
     assert sums("user", "--team", "default") == {"admin": one}
     assert sums("user", "--to", "1d") == {}
     assert "simulated" in gpuyard("usage").stdout
+
+
+def test_run_says_that_the_job_goes_on_when_its_reader_leaves(gpuyard, gate):
+    piped = replace(gpuyard, prefix=["sh", "-c", '"$@" | head -n 1', "sh"])
+    ran = piped.run(gate.wait.replace("do ", "do echo line; "))
+    (job,) = gpuyard.json("ps")
+    assert ran.stdout == "line\n"
+    assert f"job {job['id']} goes on" in ran.stderr
+
+
+def test_after_takes_the_name_of_an_element(gpuyard):
+    array = gpuyard.submit("true", "--name", "part", "--array", 2)
+    assert gpuyard.job(gpuyard.submit("true", "--after", "part[1]"))["after"] == [f"{array}_1"]
+
+
+def test_likely_slips_are_named(pool, gpuyard):
+    script = pool.sandbox.file("#!/bin/sh\ntrue\n", "job.sh")
+    assert "is a script" in gpuyard.refusal("submit", script, status=2)
+    assert "job's id" in gpuyard.refusal("submit", "--name", 1, "--", "true", status=2)
+    assert "no cards" in gpuyard.refusal("submit", "--gpus", "A100:0", "--", "true", status=2)
+    assert 'did you mean "default"' in gpuyard.refusal("ps", "--team", "defualt")
+    assert 'did you mean "admin"' in gpuyard.refusal("usage", "--user", "admni")

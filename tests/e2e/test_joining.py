@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import time
 from dataclasses import dataclass
@@ -185,3 +186,16 @@ def test_removing_a_busy_node_takes_force_and_stops_its_job(network, sandbox):
     assert outcomes(pool.admin.job(job)) == ["lost"]
     assert "was removed" in agent.refusal()
     eventually(lambda: not is_running(pid), "the job's process to end")
+
+
+def test_a_copy_of_an_agents_folder_cannot_displace_the_agent(sandbox):
+    pool, gate = Pool(sandbox, "server"), sandbox.gate()
+    original = pool.agent("one")
+    copy = Agent(pool, "one", None)
+    shutil.copytree(original.data, copy.data)
+    job = pool.admin.submit(gate.wait, "--memory", "64M")
+    pool.admin.job_when(job, "running")
+    copy.start()
+    eventually(lambda: "another agent is connected as one" in copy.process.stderr())
+    gate.open()
+    assert outcomes(pool.admin.job_when(job, "succeeded")) == ["succeeded"]

@@ -36,7 +36,10 @@ class Auditor {
     for (const auto& [id, job] : changes.jobs) {
       if (finished_.contains(id)) return wrong("job {} changed after it had finished", id);
       if (finished(job.state)) finished_.insert(id);
-      if (!job.attempts.empty()) TRY(check_dependencies(job));
+      if (job.attempts.empty()) continue;
+      TRY(check_dependencies(job));
+      if (job.attempts.back().outcome == Outcome::lost)
+        given_up_[job.attempts.back().id] = *job.attempts.back().end;
     }
     for (const control::Order& order : changes.orders) {
       if (const auto* forget = std::get_if<control::ForgetOrder>(&order.what)) {
@@ -142,7 +145,11 @@ class Auditor {
     // Of a lost attempt the pool knows only when its node was last heard.
     if (attempt.outcome != Outcome::lost && run != runs_.end()) {
       const AttemptReport& truth = run->second.report;
-      if (attempt.start != truth.started || !truth.end || attempt.end != truth.end->at) {
+      // What was billed when the attempt was given up stands, even if it then turns out to have
+      // ended.
+      const Time earliest = truth.end ? truth.end->at : Time::max();
+      if (attempt.start != truth.started || attempt.end < earliest ||
+          attempt.end > std::max(earliest, given_up_[attempt.id])) {
         return wrong("attempt {} is on record for {}, but ran {}", attempt.id,
                      span(attempt.start, attempt.end),
                      span(truth.started, truth.end ? std::optional(truth.end->at) : std::nullopt));
@@ -166,6 +173,7 @@ class Auditor {
   std::map<AttemptId, Run> runs_;
   std::map<AttemptId, Bill> bills_;
   std::map<std::string, Periods> billed_;  // by card
+  std::map<AttemptId, Time> given_up_;     // as of its node's last sign of life
   std::set<AttemptId> forgotten_;
   std::set<JobId> finished_;
   std::set<JobId> in_shared_folder_;

@@ -21,7 +21,7 @@ Answer renew(Call& call) {
 }
 
 Answer channel(Call& call) {
-  call.pool.links.accept(call.node, call.request.peer_expiry, *call.reply);
+  TRY(call.pool.links.accept(call.node, call.request.peer_expiry, *call.reply));
   return std::nullopt;
 }
 

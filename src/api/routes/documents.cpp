@@ -10,6 +10,7 @@
 #include "control/advance.h"
 #include "control/apply.h"
 #include "control/settings.h"
+#include "store/ledger.h"
 
 namespace gpuyard::api {
 namespace {
@@ -27,11 +28,13 @@ void override_fields(const codec::Value& overrides, codec::Value& job) {
   }
 }
 
-Status vet(Document& document, const ApplyRequest& request, const User& user) {
+Status vet(const Call& call, const ApplyRequest& request, Document& document) {
+  const User& user = call.user;
   if (auto* spec = std::get_if<JobSpec>(&document.body)) {
     spec->caller = request.caller;
     TRY(check(*spec));
     TRY(check_runnable(*spec));
+    TRY(resolve_after(call, *spec));
     return auth::require_submitter(user);
   }
   if (request.jobs_only) return in_field("kind", invalid("is not Job; use `gpuyard apply -f`"));
@@ -40,7 +43,7 @@ Status vet(Document& document, const ApplyRequest& request, const User& user) {
                                   "joins with `gpuyard token join`"));
 }
 
-Result<std::vector<Document>> documents_in(const ApplyRequest& request, const User& user) {
+Result<std::vector<Document>> documents_in(const Call& call, const ApplyRequest& request) {
   const auto overrides = TRY(codec::parse_documents("overrides", request.overrides.value_or("")));
   std::vector<Document> documents;
   for (const auto& [name, source] : request.files) {
@@ -48,7 +51,7 @@ Result<std::vector<Document>> documents_in(const ApplyRequest& request, const Us
       if (request.jobs_only && !overrides.empty()) override_fields(overrides.front(), map);
       const auto assumed = request.jobs_only ? std::optional(Kind::job) : std::nullopt;
       Document document = TRY(codec::read_document(name, std::move(map), assumed));
-      TRY(document.origin.locate(vet(document, request, user)));
+      TRY(document.origin.locate(vet(call, request, document)));
       documents.push_back(std::move(document));
     }
   }
@@ -93,11 +96,27 @@ Status refuse_rejections(const control::ApplyPlan& plan, const std::vector<Docum
   return {};
 }
 
+// Amounts are kept as bare numbers, so another currency would relabel every bill so far.
+Status keep_currency(const std::vector<Document>& documents, const engine::Turn& turn) {
+  const std::string& currency = turn.state.config->pool.currency;
+  for (const auto& [body, origin] : documents) {
+    const auto* pool = std::get_if<Pool>(std::get_if<Setting>(&body));
+    if (pool == nullptr || pool->currency == currency) continue;
+    if (!TRY(store::ledger_has_money(turn.database))) continue;
+    return origin.locate(
+        in_field("currency",
+                 fail(Fault::conflict,
+                      "the pool has billed in {0}, so it must say \"currency: {0}\"", currency)));
+  }
+  return {};
+}
+
 Result<engine::Done> apply_now(const Call& call, const std::vector<Document>& documents,
                                bool dry_run, engine::Turn& turn) {
   control::State& state = turn.state;
   const auto user = std::get<User>(TRY(state.config->get(Kind::user, call.user.name)));
   const control::ApplyPlan plan = TRY(control::plan_apply(state, user, documents, turn.now));
+  TRY(keep_currency(documents, turn));
   if (!dry_run) {
     TRY(refuse_rejections(plan, documents));
     if (!plan.jobs.empty()) TRY(require_room(call.pool));
@@ -124,7 +143,7 @@ Result<engine::Done> apply_now(const Call& call, const std::vector<Document>& do
 
 Answer apply(Call& call) {
   const auto request = TRY(call.body<ApplyRequest>());
-  const auto documents = TRY(documents_in(request, call.user));
+  const auto documents = TRY(documents_in(call, request));
   const auto change = [&](engine::Turn& turn) {
     return apply_now(call, documents, request.dry_run, turn);
   };

@@ -1,6 +1,8 @@
 // Following a job and its log. Both are pushed.
 #include "api/job_lookup.h"
 #include "api/logs.h"
+#include "auth/tokens.h"
+#include "os/system.h"
 #include "protocol/log_frames.h"
 
 namespace gpuyard::api {
@@ -13,6 +15,21 @@ net::Response stream_head(std::string media_type) {
            {"x-content-type-options", "nosniff"}}};
 }
 
+// A stream ends with its token.
+Answer stream(const Call& call, const JobId& job, std::string media_type,
+              Followers::Source source) {
+  const auto guarded = [&store = call.pool.store, token = call.token,
+                        source = std::move(source)]() -> Result<Step> {
+    TRY(store.read([&](store::Database& database) {
+      return auth::verify_token(database, token, TokenKind::user, os::now());
+    }));
+    return source();
+  };
+  call.pool.followers.follow(job.submission, call.reply, stream_head(std::move(media_type)),
+                             guarded);
+  return std::nullopt;
+}
+
 Answer events(Call& call) {
   const JobId ref = TRY(find_job(call)).ref;
   auto source = [&store = call.pool.store, ref, last = Progress{}]() mutable -> Result<Step> {
@@ -23,8 +40,7 @@ Answer events(Call& call) {
     return Step{text("data: {}\n\n", codec::to_json(now)),
                 finished(now.state) ? Step::finish : Step::sleep};
   };
-  call.pool.followers.follow(ref.submission, call.reply, stream_head("text/event-stream"), source);
-  return std::nullopt;
+  return stream(call, ref, "text/event-stream", source);
 }
 
 Answer log(Call& call) {
@@ -44,11 +60,9 @@ Answer log(Call& call) {
   if (label != blobs::Label{protocol::log_format_version}) {
     return fail(Fault::conflict, "this log was written by a later release");
   }
-  call.pool.followers.follow(
-      ref.submission, call.reply,
-      stream_head(request.frames ? "application/octet-stream" : "text/plain; charset=utf-8"),
-      log_source(call.pool, request));
-  return std::nullopt;
+  return stream(call, ref,
+                request.frames ? "application/octet-stream" : "text/plain; charset=utf-8",
+                log_source(call.pool, request));
 }
 
 }  // namespace

@@ -20,6 +20,7 @@ Result<JobSpec> spec_in(const Call& call) {
   if (spec == nullptr) return in_field("kind", invalid("must be Job here; see /api/v1/apply"));
   TRY(check_runnable(*spec));
   TRY(auth::require_submitter(call.user));
+  TRY(resolve_after(call, *spec));
   return std::move(*spec);
 }
 
@@ -78,7 +79,7 @@ struct Listing {
 
   bool wants(const Job& job) const {
     const Submission& from = *job.submission;
-    return auth::may_see(viewer, from.user, from.team()) && (!team || team == from.team()) &&
+    return auth::may_see(viewer, from) && (!team || team == from.team()) &&
            (!user || user == from.user) && (!state || state == job.state);
   }
 };
@@ -127,6 +128,7 @@ Answer list_as(const Call& call, Shape (*shape)(const JobView&)) {
   const bool all =
       TRY(call.query("all", false)) || finished(listing.state.value_or(JobState::queued));
   const Page page = TRY(all ? stored_page(call, listing) : unfinished_page(call, listing));
+  if (page.views.empty() && !page.next && !call.query("after")) TRY(check_named_filters(call));
   codec::JsonWriter out;
   out.open('[');
   for (const JobView& view : page.views) {

@@ -48,6 +48,7 @@ Answer usage(Call& call) {
   }));
 
   auto rows = sums.rows(call.pool.engine.config()->pool.currency);
+  if (rows.empty()) TRY(check_named_filters(call));
   rows.erase(rows.begin(), rows.begin() + std::clamp<std::int64_t>(skipped, 0, std::ssize(rows)));
   const bool more = std::ssize(rows) > limit;
   if (more) rows.resize(limit);

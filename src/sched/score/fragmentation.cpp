@@ -7,23 +7,29 @@
 namespace gpuyard::sched::term {
 namespace {
 
-double ratio(std::int64_t part, std::int64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+// From 0 towards 1, and a half at `middle`.
+double saturating(std::int64_t count, std::int64_t middle) {
+  return static_cast<double>(count) / static_cast<double>(count + middle);
+}
+
+// How many of the free cards would still get their share of what is free.
+std::int64_t fed(const Inventory& node, int cards, Cpus cpus, Bytes memory) {
+  const std::int64_t all = std::ssize(node.devices);
+  return std::min({std::int64_t{cards}, cpus.count * all / node.cpus.count,
+                   in_mib(memory) * all / std::max<std::int64_t>(in_mib(node.memory), 1)});
 }
 
 }  // namespace
 
 double fragmentation(const Candidate& c) {
-  const std::int64_t all = std::ssize(c.inventory().devices);
+  const Host& host = c.host;
   const int left_in_group = c.group == nullptr ? 0 : c.group->free - c.demand.cards;
-  const double broken = ratio(left_in_group, left_in_group + 8);
-
-  const double cards_left = ratio(c.host.free_cards() - c.demand.cards, all);
-  const double fed =
-      std::min(ratio((c.host.free_cpus() - c.cpus).count, c.inventory().cpus.count),
-               ratio((c.host.free_memory() - c.memory).count, c.inventory().memory.count));
-  const double stranded = std::max(cards_left - fed, 0.0);
-  return (broken + stranded) / 2;
+  const std::int64_t before =
+      fed(c.inventory(), host.free_cards(), host.free_cpus(), host.free_memory());
+  const std::int64_t after = fed(c.inventory(), host.free_cards() - c.demand.cards,
+                                 host.free_cpus() - c.cpus, host.free_memory() - c.memory);
+  const std::int64_t stranded = std::max<std::int64_t>(before - c.demand.cards - after, 0);
+  return (saturating(left_in_group, 8) + saturating(stranded, 1)) / 2;
 }
 
 }  // namespace gpuyard::sched::term
