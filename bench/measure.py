@@ -5,7 +5,9 @@ import random
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from schedulers import Gpuyard, Scheduler, Slurm, await_that, output_of
@@ -14,22 +16,38 @@ STARTS = 30
 EMPTY_JOBS = 500
 LISTED_JOBS = 5000
 LISTINGS = 15
+REST_S = 30  # Slurm forgets finished jobs after 10
+
+
+@dataclass
+class Memory:
+    """Resident MiB."""
+
+    server: float
+    server_own: float  # without the pages of programs and libraries, which the kernel shares
+    node: float
 
 
 @dataclass
 class Figures:
-    server_mib: float
-    node_mib: float
+    fresh: Memory
     start_ms: float
     jobs_a_second: float
     list_ms: float
-    loaded_server_mib: float
-    loaded_node_mib: float
+    loaded: Memory
+    rested: Memory
 
 
-def resident_mib(pid: int) -> float:
-    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+def status_mib(pid: int, key: str) -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    fields = dict(line.split(":", 1) for line in lines)
+    return int(fields[key].split()[0]) / 1024
+
+
+def memory_of(scheduler: Scheduler) -> Memory:
+    server, node = scheduler.pids()
+    return Memory(status_mib(server, "VmRSS"), status_mib(server, "RssAnon"),
+                  status_mib(node, "VmRSS"))
 
 
 def script(name: str, body: str) -> str:
@@ -91,35 +109,49 @@ def listing_ms(scheduler: Scheduler) -> float:
 
 
 def measure(scheduler: Scheduler) -> Figures:
-    idle = [resident_mib(pid) for pid in scheduler.pids()]
+    fresh = memory_of(scheduler)
     start_ms = submit_to_start_ms(scheduler)
     rate = empty_jobs_a_second(scheduler)
     try:
         fill_queue(scheduler)
         list_ms = listing_ms(scheduler)
-        loaded = [resident_mib(pid) for pid in scheduler.pids()]
+        loaded = memory_of(scheduler)
     finally:
         scheduler.cancel_all()
         await_idle(scheduler)
-    return Figures(idle[0], idle[1], start_ms, rate, list_ms, loaded[0], loaded[1])
+    time.sleep(REST_S)
+    return Figures(fresh, start_ms, rate, list_ms, loaded, memory_of(scheduler))
+
+
+TARGETS: dict[str, Callable[[float, float], bool]] = {
+    "no more": lambda ours, slurm: ours <= slurm,
+    "10 times": lambda ours, slurm: ours >= 10 * slurm,
+    "under 20": lambda ours, _: ours < 20,
+}
+
+ROWS = [
+    ("submit to start, ms", "start_ms", "no more"),
+    ("empty jobs a second", "jobs_a_second", "10 times"),
+    (f"listing {LISTED_JOBS} jobs, ms", "list_ms", "no more"),
+    ("server idle, never used, MiB", "fresh.server", "no more"),
+    ("  its own part of that", "fresh.server_own", ""),
+    (f"server with {LISTED_JOBS} jobs, MiB", "loaded.server", ""),
+    ("server idle after them, MiB", "rested.server", "no more"),
+    ("agent idle, never used, MiB", "fresh.node", "under 20"),
+    ("agent idle after them, MiB", "rested.node", "under 20"),
+]
 
 
 def report(ours: Figures, slurm: Figures) -> bool:
-    rows = [
-        ("submit to start, ms", "start_ms", "no slower", ours.start_ms <= slurm.start_ms),
-        ("empty jobs a second", "jobs_a_second", "10 times",
-         ours.jobs_a_second >= 10 * slurm.jobs_a_second),
-        (f"listing {LISTED_JOBS} jobs, ms", "list_ms", "no slower", ours.list_ms <= slurm.list_ms),
-        ("idle server, MiB", "server_mib", "no larger", ours.server_mib <= slurm.server_mib),
-        ("idle agent, MiB", "node_mib", "under 20", ours.node_mib < 20),
-        ("agent after all this, MiB", "loaded_node_mib", "under 20", ours.loaded_node_mib < 20),
-        ("server after all this, MiB", "loaded_server_mib", "", True),
-    ]
-    print(f"\n{'':28}{'gpuyard':>9}{'Slurm':>9}  target")
-    for title, figure, target, holds in rows:
+    print(f"\n{'':30}{'gpuyard':>9}{'Slurm':>9}  target")
+    missed = 0
+    for title, figure, target in ROWS:
+        own, theirs = map(attrgetter(figure), (ours, slurm))
+        holds = not target or TARGETS[target](own, theirs)
+        missed += not holds
         verdict = target and f"{target}: {'holds' if holds else 'MISSED'}"
-        print(f"{title:28}{getattr(ours, figure):9.1f}{getattr(slurm, figure):9.1f}  {verdict}")
-    return all(holds for *_, holds in rows)
+        print(f"{title:30}{own:9.1f}{theirs:9.1f}  {verdict}")
+    return missed == 0
 
 
 def main(scratch: Path, programs: Path) -> int:

@@ -1,9 +1,9 @@
 // The one copy of fmt's implementation. Other files include only its light header, and no program
 // has to load libfmt, and libstdc++ with it, when it starts.
 #define FMT_HEADER_ONLY
-#include <fmt/format.h>
-
 #include "base/format.h"
+
+#include <fmt/format.h>
 
 namespace gpuyard {
 

@@ -70,11 +70,11 @@ inline void unwrap(Status&& /*status*/) {}
 }  // namespace gpuyard
 
 // Yields the value of a Result, or returns its error from the enclosing function.
-#define TRY(...)                                                      \
-  ({                                                                  \
-    auto tried = (__VA_ARGS__);                                       \
+#define TRY(...)                                                     \
+  ({                                                                 \
+    auto tried = (__VA_ARGS__);                                      \
     if (!tried) return ::gpuyard::Failure(std::move(tried.error())); \
-    ::gpuyard::unwrap(std::move(tried));                              \
+    ::gpuyard::unwrap(std::move(tried));                             \
   })
 
 #define INVARIANT(...) \

@@ -145,8 +145,9 @@ std::string Quoted::operator()(std::string_view input) const {
 std::size_t display_width(std::string_view input) {
   if (is_plain_ascii(input)) return input.size();
   std::size_t width = 0;
-  for_each_character(
-      input, [&](int point, std::string_view) { width += point < 0 ? 1 : utf8proc_charwidth(point); });
+  for_each_character(input, [&](int point, std::string_view) {
+    width += point < 0 ? 1 : utf8proc_charwidth(point);
+  });
   return width;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "api/messages.h"
 #include "crypto/secrets.h"
 #include "os/file.h"
 #include "os/system.h"
@@ -136,12 +135,12 @@ Result<std::string> Session::send(std::string method, std::string path, std::str
 }
 
 Status Session::each_page(const std::string& path, net::Fields query,
-                          const std::function<Status(std::string_view)>& on_page) {
+                          const std::function<void(std::string)>& on_page) {
   net::Request message = request("GET", path, std::move(query));
-  message.query["limit"] = std::to_string(api::max_page);
+
   while (true) {
-    const net::Response page = TRY(persist([&] { return client_->send(message); }, false));
-    TRY(on_page(page.body));
+    net::Response page = TRY(persist([&] { return client_->send(message); }, false));
+    on_page(std::move(page.body));
     const auto next = page.headers.find("next-after");
     if (next == page.headers.end()) return {};
     message.query["after"] = net::percent_decoded(next->second);
@@ -153,7 +152,6 @@ Result<std::string> Session::list(const std::string& path, net::Fields query) {
   TRY(each_page(path, std::move(query), [&](std::string_view json) {
     if (json.size() > 2)
       items.append(items.empty() ? "" : ",").append(json.substr(1, json.size() - 2));
-    return Status();
   }));
   return "[" + items + "]";
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -37,15 +38,20 @@ class Session {
   // All the pages of a list, as one array.
   Result<std::string> list(const std::string& path, net::Fields query = {});
 
-  // The same, but as records, and a page at a time, so that no list is too long.
+  // The same as records. Reading a page takes longer than fetching one, so two are read at once.
   template <class T>
   Result<std::vector<T>> records(const std::string& path, net::Fields query = {}) {
-    std::vector<T> all;
-    TRY(each_page(path, std::move(query), [&](std::string_view json) -> Status {
-      for (T& record : TRY(codec::from_json<std::vector<T>>(json)))
-        all.push_back(std::move(record));
-      return {};
+    std::vector<std::future<Result<std::vector<T>>>> pages;
+    TRY(each_page(path, std::move(query), [&](std::string json) {
+      if (pages.size() >= 2) pages[pages.size() - 2].wait();
+      pages.push_back(std::async([json = std::move(json)]() mutable {
+        return codec::from_json<std::vector<T>>(std::exchange(json, {}));
+      }));
     }));
+    std::vector<T> all;
+    for (auto& page : pages) {
+      for (T& record : TRY(page.get())) all.push_back(std::move(record));
+    }
     return all;
   }
 
@@ -55,7 +61,7 @@ class Session {
 
  private:
   Status each_page(const std::string& path, net::Fields query,
-                   const std::function<Status(std::string_view)>& on_page);
+                   const std::function<void(std::string)>& on_page);
   net::Request request(std::string method, std::string path, net::Fields query) const;
   Result<net::Response> persist(const std::function<Result<net::Response>()>& attempt,
                                 bool changes);

@@ -54,7 +54,11 @@ class TreeBuilder {
   bool open(Value::Kind kind) {
     if (open_.size() > max_depth) return refuse(text("it is nested more than {} deep", max_depth));
     if (!add(kind)) return false;
-    open_.push_back(&open_.back()->items.back());
+    std::vector<Value>& siblings = open_.back()->items;
+    // The records of a list are mostly alike.
+    if (siblings.size() > 1)
+      siblings.back().items.reserve(std::min<std::size_t>(siblings.end()[-2].items.size(), 32));
+    open_.push_back(&siblings.back());
     return true;
   }
   bool close() {

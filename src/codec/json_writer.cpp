@@ -58,7 +58,7 @@ void JsonWriter::separate() {
 JsonWriter& JsonWriter::string(std::string_view value) {
   separate();
   out_ += '"';
-  if (std::ranges::all_of(value, needs_no_escape)) {
+  if (std::ranges::all_of(value, [](char c) { return needs_no_escape(c); })) {
     out_ += value;
   } else {
     append_escaped(out_, is_utf8(value) ? std::string(value) : printable_lines(value));

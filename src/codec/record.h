@@ -52,7 +52,7 @@ Field field(std::string_view name, std::string_view help = {}) {
 class Record final : public Type {
  public:
   struct Options {
-    bool sparse = false;                    // as if every field were
+    bool sparse = false;                     // as if every field were
     std::vector<std::string_view> reserved;  // keys of features that this release lacks
   };
 

@@ -11,7 +11,15 @@
 namespace gpuyard {
 
 enum class Vendor : std::uint8_t {
-  nvidia, amd, ascend, hygon, mthreads, kunlunxin, cambricon, metax, iluvatar
+  nvidia,
+  amd,
+  ascend,
+  hygon,
+  mthreads,
+  kunlunxin,
+  cambricon,
+  metax,
+  iluvatar
 };
 constexpr auto names_of(Vendor /*unused*/) {
   return names("nvidia", "amd", "ascend", "hygon", "mthreads", "kunlunxin", "cambricon", "metax",

@@ -24,7 +24,7 @@ struct Launch {
   std::optional<std::string> workdir;  // else the account's home, or / if it has none
   int umask = 022;
   std::optional<std::string> unix_account;
-  std::int64_t user_number = 0;  // unique in the pool; gives a uid to a user without an account
+  std::int64_t user_number = 0;      // unique in the pool; gives a uid to a user without an account
   std::vector<std::string> devices;  // by UUID
   Cpus cpus;
   Bytes memory;
@@ -37,13 +37,13 @@ struct Launch {
 
 // How an attempt came to an end on its node.
 enum class Ending : std::uint8_t {
-  exited,         // by itself, or by a signal from outside the pool
-  stopped,        // on the pool's order, perhaps before it began
+  exited,   // by itself, or by a signal from outside the pool
+  stopped,  // on the pool's order, perhaps before it began
   timed_out,
   out_of_memory,
-  unrunnable,     // never began, through its own fault: no such program, folder or account
-  declined,       // never began, through the node's fault: a full disk, a card that is gone
-  vanished,       // its supervisor is gone without a word, as after a power cut
+  unrunnable,  // never began, through its own fault: no such program, folder or account
+  declined,    // never began, through the node's fault: a full disk, a card that is gone
+  vanished,    // its supervisor is gone without a word, as after a power cut
 };
 constexpr auto names_of(Ending /*unused*/) {
   return names("exited", "stopped", "timed_out", "out_of_memory", "unrunnable", "declined",

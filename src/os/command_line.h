@@ -43,10 +43,11 @@ struct Command {
   std::string summary;
   std::string operands;  // as the help shows them, such as "JOB..."
   int min_operands = 0;
-  int max_operands = 0;       // -1 for any number
+  int max_operands = 0;        // -1 for any number
   bool takes_program = false;  // whether "-- CMD..." may follow
   std::function<std::vector<Flag>()> flags;
-  // Returns the exit status. An error is printed, and exits 2 if Fault::invalid, else `failure_status`.
+  // Returns the exit status. An error is printed, and exits 2 if Fault::invalid, else
+  // `failure_status`.
   std::function<Result<int>(const Arguments&)> run;
   std::function<std::vector<std::string>()> complete;  // offers for the operands
   std::string helper;  // instead of all the above: the program beside this one that has the command

@@ -1,4 +1,5 @@
-// The bytes of an attempt's log, the same on the node, in the blob store and on the way to a client.
+// The bytes of an attempt's log, the same on the node, in the blob store and on the way to a
+// client.
 //
 // A log is a run of frames: one byte for the stream, three for the length (most significant
 // first), then that many bytes of output.

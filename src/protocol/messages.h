@@ -88,7 +88,8 @@ struct Snapshot {
   int version = current_version;
   Time at;
   Inventory inventory;
-  std::vector<AttemptReport> attempts;  // every one on record that the server has not said to forget
+  std::vector<AttemptReport>
+      attempts;  // every one on record that the server has not said to forget
 };
 
 // Exactly one member is set.
