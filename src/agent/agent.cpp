@@ -92,16 +92,22 @@ class Agent {
 
   Status on_doorbell(const Uplink& uplink) {
     doorbell_.clear();
-    if (auto current = TRY(uplink.connection()); current != connection_) {
+    auto latest = uplink.connection();
+    // Even of a connection that has closed: a node that is removed is first told to stop its jobs.
+    take_messages();
+    if (auto current = TRY(std::move(latest)); current != connection_) {
       connection_ = std::move(current);
       connected_at_ = os::uptime();
       greeted_ = false;
-    }
-    if (connection_) {
-      for (const std::string& message : connection_->take()) on_message(message);
+      take_messages();
     }
     for (const AttemptId& id : shipper_.take_delivered()) attempts_.remove(id);
     return {};
+  }
+
+  void take_messages() {
+    if (!connection_) return;
+    for (const std::string& message : connection_->take()) on_message(message);
   }
 
   void on_message(const std::string& json) {
