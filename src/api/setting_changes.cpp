@@ -63,6 +63,10 @@ Result<control::ApplyPlan> plan_settings(const control::State& state, const User
 Applied outcome_of(const control::ApplyPlan& plan) {
   Applied applied{.warnings = plan.warnings};
   std::ranges::transform(plan.settings, std::back_inserter(applied.settings), difference_in);
+  for (SettingOutcome& outcome : applied.settings) {
+    const bool renewed = outcome.kind == Kind::service && plan.revisions.contains(outcome.name);
+    if (renewed && outcome.effect == Effect::unchanged) outcome.effect = Effect::changed;
+  }
   return applied;
 }
 
@@ -94,12 +98,12 @@ Result<Setting> visible_setting(const Config& config, const User& user, Kind kin
     return as_shown(*std::move(setting));
   }
   std::vector<std::string> known;
-  std::vector<std::string> namesakes;  // a secret may be named without its team
+  std::vector<std::string> namesakes;  // what is named within a team may be named without it
   for (const Setting& other : config.all(kind)) {
     if (!auth::may_see(user, other)) continue;
     known.push_back(name_of(other));
-    const auto* secret = std::get_if<Secret>(&other);
-    if (secret != nullptr && secret->name == name) namesakes.push_back(known.back());
+    const bool within_a_team = kind == Kind::secret || kind == Kind::knowledge;
+    if (within_a_team && split(known.back(), '/').back() == name) namesakes.push_back(known.back());
   }
   if (namesakes.size() == 1) return as_shown(*config.find(kind, namesakes[0]));
   if (!namesakes.empty()) return invalid("name one of {}", joined(namesakes, ", "));

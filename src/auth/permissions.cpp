@@ -31,6 +31,9 @@ bool may_see(const User& user, const Setting& setting) {
   if (const auto* profile = std::get_if<Profile>(&setting))
     return !profile->team || belongs_to(user, *profile->team);
   if (const auto* secret = std::get_if<Secret>(&setting)) return belongs_to(user, *secret->team);
+  if (const auto* base = std::get_if<KnowledgeSpec>(&setting)) return belongs_to(user, *base->team);
+  if (const auto* service = std::get_if<ServiceSpec>(&setting))
+    return belongs_to(user, *service->team);
   const auto* other = std::get_if<User>(&setting);
   return other == nullptr || other->name == user.name;
 }

@@ -36,6 +36,9 @@ std::string usage_text(const std::vector<UsageRow>& rows) {
   const bool any_egress =
       std::ranges::any_of(rows, [](const UsageRow& row) { return row.egress.has_value(); });
   if (any_egress) header.insert(header.end() - 1, {"OF IT EGRESS", "FETCHED"});
+  const bool any_tokens =
+      std::ranges::any_of(rows, [](const UsageRow& row) { return row.requests.has_value(); });
+  if (any_tokens) header.insert(header.end() - 1, {"REQUESTS", "TOKENS IN", "OUT", "ESTIMATED"});
   Table table(std::move(header));
   const auto add = [&](const UsageRow& row) {
     std::vector<std::string> cells;
@@ -47,6 +50,10 @@ std::string usage_text(const std::vector<UsageRow>& rows) {
       cells.insert(cells.end() - 1,
                    {cell(row.egress), row.egress_bytes ? rough_size({*row.egress_bytes}) : "-"});
     }
+    if (any_tokens) {
+      cells.insert(cells.end() - 1, {cell(row.requests), cell(row.input_tokens),
+                                     cell(row.output_tokens), cell(row.estimated_tokens)});
+    }
     table.add(std::move(cells));
   };
   std::map<bool, UsageRow> totals;
@@ -57,6 +64,10 @@ std::string usage_text(const std::vector<UsageRow>& rows) {
     total.simulated = row.simulated;
     total.card_seconds += row.card_seconds;
     total.cost += row.cost;
+    for (const auto count : {&UsageRow::requests, &UsageRow::input_tokens, &UsageRow::output_tokens,
+                             &UsageRow::estimated_tokens}) {
+      if (row.*count) total.*count = (total.*count).value_or(0) + *(row.*count);
+    }
     if (!row.egress) continue;
     total.egress = total.egress.value_or(Money{}) + *row.egress;
     total.egress_bytes = total.egress_bytes.value_or(0) + row.egress_bytes.value_or(0);
@@ -94,7 +105,7 @@ std::vector<os::Flag> flags() {
 
 Commands usage_commands() {
   return {{.name = "usage",
-           .summary = "Sum up card-hours and their cost.",
+           .summary = "Sum up card-hours, tokens and their cost.",
            .flags = flags,
            .run = usage}};
 }

@@ -78,6 +78,9 @@ const Record& describe(Tag<Team> /*unused*/) {
           field<&Team::shell_warn>("shell_warn",
                                    "an interactive job is warned when unused for so long"),
           field<&Team::shell_release>("shell_release", "and is cancelled after so long"),
+          field<&Team::log_prompts>("log_prompts",
+                                    "true: keep what it asks of models, and their answers")
+              .sparse(),
       },
       {.sparse = true});
   return type;
@@ -240,8 +243,6 @@ const Type& describe(Tag<Moment> /*unused*/) {
 }
 
 Result<Kind> parse_kind(std::string_view input) {
-  if (folded(input) == "service")
-    return invalid("{} is not supported in this release", quoted(input));
   return from_value<Kind>(Value::of(std::string(input)), Reading::strict);
 }
 
@@ -271,6 +272,8 @@ Result<Setting> read_setting(Kind kind, const Value& fields, Reading reading) {
     case Kind::policy: return TRY(from_value<Policy>(fields, reading));
     case Kind::dataset: return TRY(from_value<Dataset>(fields, reading));
     case Kind::link: return TRY(from_value<Link>(fields, reading));
+    case Kind::service: return TRY(from_value<ServiceSpec>(fields, reading));
+    case Kind::knowledge: return TRY(from_value<KnowledgeSpec>(fields, reading));
     default: return invalid("a {} is not a setting", kind);
   }
 }
@@ -292,12 +295,14 @@ const Type& describe(Tag<Setting> /*unused*/) {
       out.close('}');
     }
     void schema(JsonWriter& out, NamedTypes& named) const override {
-      const std::array kinds = {
-          &describe(Tag<Pool>{}),    &describe(Tag<Cluster>{}),         &describe(Tag<Team>{}),
-          &describe(Tag<User>{}),    &describe(Tag<GpuModel>{}),        &describe(Tag<Allotment>{}),
-          &describe(Tag<Booking>{}), &describe(Tag<EnvironmentSpec>{}), &describe(Tag<Secret>{}),
-          &describe(Tag<Profile>{}), &describe(Tag<Policy>{}),          &describe(Tag<Dataset>{}),
-          &describe(Tag<Link>{})};
+      const std::array kinds = {&describe(Tag<Pool>{}),         &describe(Tag<Cluster>{}),
+                                &describe(Tag<Team>{}),         &describe(Tag<User>{}),
+                                &describe(Tag<GpuModel>{}),     &describe(Tag<Allotment>{}),
+                                &describe(Tag<Booking>{}),      &describe(Tag<EnvironmentSpec>{}),
+                                &describe(Tag<Secret>{}),       &describe(Tag<Profile>{}),
+                                &describe(Tag<Policy>{}),       &describe(Tag<Dataset>{}),
+                                &describe(Tag<Link>{}),         &describe(Tag<ServiceSpec>{}),
+                                &describe(Tag<KnowledgeSpec>{})};
       out.key("oneOf").open('[');
       for (std::size_t i = 0; i < kinds.size(); ++i) {
         kinds[i]->schema(out.open('{'), named);

@@ -18,6 +18,8 @@ const Record& describe(Tag<Booking>);
 const Record& describe(Tag<EnvironmentSpec>);
 const Record& describe(Tag<Secret>);
 const Record& describe(Tag<JobSpec>);
+const Record& describe(Tag<ServiceSpec>);
+const Record& describe(Tag<KnowledgeSpec>);
 const Record& describe(Tag<NodeSpec>);
 const Record& describe(Tag<Event>);
 
@@ -33,7 +35,7 @@ const Type& describe(Tag<Caller>);
 const Type& describe(Tag<RunTime>);
 const Type& describe(Tag<JobScript>);
 
-// Takes any letter case, and refuses by name the kinds that this release lacks.
+// Takes any letter case.
 Result<Kind> parse_kind(std::string_view input);
 
 // A document's fields, without `kind` and `version`, as a setting of that kind.

@@ -178,6 +178,8 @@ const Type& describe(Tag<Launch> /*unused*/) {
                                          field<&Launch::tty>("tty").sparse(),
                                          field<&Launch::progress>("progress").sparse(),
                                          field<&Launch::data>("data").sparse(),
+                                         field<&Launch::serves>("serves").sparse(),
+                                         field<&Launch::roams>("roams").sparse(),
                                      });
   return type;
 }

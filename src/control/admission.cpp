@@ -86,7 +86,7 @@ Result<std::vector<Admission>> admit(const State& state, const Config& config, c
                                      const std::vector<JobRequest>& requests, Time now) {
   std::vector<Submission> batch;
   std::size_t unfinished = state.jobs.size();
-  for (const auto& [spec, origin] : requests) {
+  for (const auto& [spec, origin, service, of_engine] : requests) {
     batch.push_back({.id = {state.counters.submission + std::ssize(batch) + 1},
                      .user = user.name,
                      .user_number = user.number,
@@ -94,10 +94,12 @@ Result<std::vector<Admission>> admit(const State& state, const Config& config, c
                      .submitted = now,
                      .spec = TRY(origin->locate(completed(state, config, user, *spec)))});
     TRY(origin->locate(settle_aims(config, batch.back().spec, now)));
-    batch.back().subject = subject_of(batch.back().spec);
+    if (service != nullptr) batch.back().service = *service;
+    if (service == nullptr) batch.back().subject = subject_of(batch.back().spec);
     batch.back().variants =
         TRY(origin->locate(in_field("environment", variants_for(config, batch.back().spec))));
 
+    if (!of_engine.empty()) batch.back().variants = of_engine;
     unfinished += spec->array.value_or(1);
   }
   if (unfinished > max_unfinished_jobs) {

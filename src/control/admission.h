@@ -15,6 +15,8 @@ inline constexpr std::size_t max_unfinished_jobs = 1'000'000;
 struct JobRequest {
   const JobSpec* spec;
   const Origin* origin;
+  const std::string* service = nullptr;  // if it is a replica
+  Variants variants;                     // of that one's engine
 };
 
 struct Admission {

@@ -5,6 +5,7 @@
 #include "control/card_health.h"
 #include "control/jobs.h"
 #include "control/nodes.h"
+#include "control/services.h"
 #include "control/settings.h"
 #include "control/staging.h"
 #include "control/why.h"
@@ -86,12 +87,16 @@ void advance(State& state, Time now) {
     offer(state, job);
   }
   while (const auto id = take_due(state.budgets, now)) check_budget(state, state.jobs.at(*id), now);
-  choose_runtime_if_needed(state, now);
+  const auto a_service_is_due = [&] {
+    return !state.services_due.empty() && state.services_due.begin()->first <= now;
+  };
   // Expiry comes last, so that `start_within: 0s` has had its one chance.
   do {
+    while (const auto name = take_due(state.services_due, now)) tend_service(state, *name, now);
+    choose_runtime_if_needed(state, now);
     for (const sched::Decision& decision : state.scheduler.pass(now))
       carry_out(state, decision, now);
-  } while (expire(state, now));
+  } while (expire(state, now) || a_service_is_due());
 }
 
 std::optional<Time> next_deadline(const State& state) {
@@ -101,6 +106,7 @@ std::optional<Time> next_deadline(const State& state) {
   if (!state.second_looks.empty()) consider(state.second_looks.begin()->first);
   if (!state.backoffs.empty()) consider(state.backoffs.begin()->first);
   if (!state.budgets.empty()) consider(state.budgets.begin()->first);
+  if (!state.services_due.empty()) consider(state.services_due.begin()->first);
   if (const auto* expiry = next_expiry(state)) consider(expiry->first);
   return next;
 }

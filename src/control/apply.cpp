@@ -1,7 +1,7 @@
 #include "control/apply.h"
 
 #include "control/ownership.h"
-#include "control/secrets.h"
+#include "control/revisions.h"
 #include "control/settings.h"
 #include "control/warnings.h"
 
@@ -14,7 +14,10 @@ Result<Setting> with_its_team(const State& state, const User& user, const Settin
   }
   if (const auto* profile = std::get_if<Profile>(&setting))
     return TRY(applied_by(state.config->profiles, user, *profile));
-  if (const auto* secret = std::get_if<Secret>(&setting)) return TRY(applied_by(user, *secret));
+  if (const auto* secret = std::get_if<Secret>(&setting)) return TRY(in_a_team(user, *secret));
+  if (const auto* base = std::get_if<KnowledgeSpec>(&setting)) return TRY(in_a_team(user, *base));
+  if (const auto* service = std::get_if<ServiceSpec>(&setting))
+    return TRY(applied_by(*state.config, user, *service));
   return setting;
 }
 
@@ -59,6 +62,13 @@ Result<ApplyPlan> plan_apply(const State& state, const User& user,
   const auto updated = plan.config.users.find(user.name);
   const User& submitter = updated == plan.config.users.end() ? user : updated->second;
   plan.jobs = TRY(admit(state, plan.config, submitter, requests, now));
+  for (const auto& [body, origin] : documents) {
+    const auto* given = std::get_if<ServiceSpec>(std::get_if<Setting>(&body));
+    if (given == nullptr) continue;
+    const auto revision =
+        TRY(origin.locate(revision_for(state, plan.config, submitter, *given, now)));
+    if (revision) plan.revisions[given->name] = *revision;
+  }
   return plan;
 }
 
@@ -69,6 +79,7 @@ void carry_out(State& state, const ApplyPlan& plan, Time now) {
   }
   put_settings(state, changed, now);
   enter(state, plan.jobs, now);
+  for (const auto& [name, revision] : plan.revisions) deploy(state, name, revision, now);
 }
 
 }  // namespace gpuyard::control

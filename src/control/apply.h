@@ -18,6 +18,7 @@ struct ApplyPlan {
   std::vector<Replacement> settings;
   std::vector<Admission> jobs;
   std::vector<std::string> warnings;
+  ByName<Revision> revisions;  // of the services whose replicas are to be made anew
 };
 
 // Finds all that is wrong, and changes nothing. Nodes and events are left to the caller. The jobs

@@ -8,6 +8,7 @@
 #include "control/launch.h"
 #include "control/learning.h"
 #include "control/metering.h"
+#include "control/services.h"
 #include "sched/cautions.h"
 
 namespace gpuyard::control {
@@ -50,7 +51,6 @@ void record_start(Attempt& attempt, std::size_t rank, Time at, Time now) {
   const Time start = std::max(std::min(at, now), attempt.granted_at);
   attempt.parts[rank].start = start;
   attempt.start = std::min(attempt.start.value_or(start), start);
-  attempt.observed = attempt.granted;
 }
 
 void record_end(State& state, Job& job, std::size_t rank, const AttemptEnd& end, Time now) {
@@ -157,6 +157,7 @@ void stop_attempt(State& state, Job& job, Outcome as, const std::string& reason,
 void evict(State& state, const sched::Evict& eviction, Time now) {
   Job& job = state.jobs.at(eviction.job);
   job.current()->evicted_for = eviction.claimant;
+  if (job.submission->service) reprieve(state, job, now);
   stop_attempt(state, job, Outcome::evicted, grounds_text(state, eviction), now);
 }
 
@@ -164,7 +165,8 @@ void repeat_order(State& state, const Job& job, NodeId node) {
   const Attempt& attempt = *job.current();
   const std::size_t rank = rank_on(attempt, node);
   if (attempt.phase == Phase::stopping) {
-    state.changes.orders.push_back({node, StopOrder{attempt.id, *job.spec().grace}});
+    if (const auto grace = grace_left(state, job))
+      state.changes.orders.push_back({node, StopOrder{attempt.id, *grace}});
   } else if (!attempt.parts[rank].start) {
     state.changes.orders.push_back({node, launch_of(state, job, rank)});
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/config.h"
+#include "model/deployment.h"
 #include "model/experience.h"
 #include "model/fetch.h"
 #include "model/ledger.h"
@@ -40,6 +41,7 @@ struct Stored {
   std::vector<Job> jobs;
   std::vector<PastUse> past_use;  // as far back as it still counts towards fair shares
   Experience experience;
+  std::vector<Deployment> deployments;
 };
 
 enum class Verdict : std::uint8_t { no_such_job, all_succeeded, not_all_succeeded };
@@ -88,10 +90,11 @@ struct Changes {
   std::vector<Order> orders;
   ByName<std::optional<Subject>> subjects;  // none for one that is forgotten
   std::vector<Bandwidth> bandwidths;
+  ByName<std::shared_ptr<const Deployment>> deployments;  // null for one that is gone
 
   bool stores_nothing() const {
     return !counters && settings.empty() && nodes.empty() && removed_nodes.empty() &&
-           jobs.empty() && subjects.empty() && bandwidths.empty();
+           jobs.empty() && subjects.empty() && bandwidths.empty() && deployments.empty();
   }
 };
 

@@ -117,7 +117,8 @@ void watch_for_idleness(State& state, NodeId id, const std::vector<AttemptReport
   for (const AttemptId& held : tenancy.attempts) {
     Job& job = state.jobs.at(held.job);
     const Attempt& attempt = *job.current();
-    if (attempt.phase != Phase::running) continue;
+    // A replica is there to wait for requests.
+    if (attempt.phase != Phase::running || job.submission->service) continue;
     const std::size_t rank = rank_on(attempt, id);
     Idleness& earlier = before[held];
     Idleness& idleness = tenancy.idleness[held] = {.warned = earlier.warned};

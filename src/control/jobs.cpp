@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control/attempts.h"
+#include "control/services.h"
 #include "control/staging.h"
 #include "sched/task.h"
 
@@ -41,6 +42,7 @@ void set_state(State& state, Job& job, JobState next, std::optional<std::string>
   job.reason = std::move(reason);
   state.changed_jobs.insert(job.id);
   if (next == JobState::queued) enter_waiting(state, job);
+  if (const auto& service = job.submission->service) stir_service(state, *service, now);
   if (!finished(next)) return;
 
   job.finished_at = now;

@@ -37,7 +37,7 @@ Environment rendezvous(const State& state, const Attempt& attempt, std::size_t r
 std::optional<Slice> slice_of(const Member& member) {
   if (member.devices.empty() || member.devices.front().way() == Way::whole) return std::nullopt;
   const Holding& held = member.devices.front();
-  return Slice{held.way(), held.memory_mib, held.total_mib, held.partition};
+  return Slice{held.way(), held.memory_mib, held.total_mib, held.partition.unboxed()};
 }
 
 std::vector<Mount> mounts_of(const JobSpec& spec, const Variant& variant) {
@@ -74,6 +74,7 @@ Launch launch_of(const State& state, const Job& job, std::size_t rank) {
   // Of the job that submitted this one.
   env.erase("GPUYARD_ARRAY_INDEX");
   env.erase("GPUYARD_RUNTIME");
+  env.erase("GPUYARD_SERVICE");
   if (env.erase("GPUYARD_SLICE") > 0) env.erase("LD_PRELOAD");
   if (networked) {
     for (const auto& [name, value] : rendezvous(state, attempt, rank)) env[name] = value;
@@ -81,6 +82,7 @@ Launch launch_of(const State& state, const Job& job, std::size_t rank) {
   for (const auto& [name, value] : variant.env) env[name] = value;
   for (const auto& [name, value] : spec.env) env[name] = value;
   if (attempt.runtime) env["GPUYARD_RUNTIME"] = attempt.runtime->name();
+  if (const auto& service = job.submission->service) env["GPUYARD_SERVICE"] = *service;
   env["GPUYARD_JOB_ID"] = to_text(job.id);
   env["GPUYARD_ATTEMPT"] = std::to_string(attempt.id.number);
   env["GPUYARD_GPUS_PER_NODE"] = std::to_string(member.devices.size());
@@ -120,7 +122,9 @@ Launch launch_of(const State& state, const Job& job, std::size_t rank) {
                 .outputs = spec.outputs,
                 .max_outputs = state.config->pool.max_outputs,
                 .tty = spec.tty,
-                .progress = spec.progress};
+                .progress = spec.progress,
+                .serves = job.submission->service && rank == 0,
+                .roams = job.submission->service && spec.workdir == spec.caller.workdir};
   for (const Holding& card : member.devices) launch.devices.push_back(card.uuid);
   add_data(*state.config, spec, cluster, launch);
   return launch;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "control/attempts.h"
 #include "control/jobs.h"
+#include "control/services.h"
 #include "control/staging.h"
 
 namespace gpuyard::control {
@@ -89,6 +90,7 @@ void drain_node(State& state, NodeId id, const Drain& drain, bool evict, Time no
   state.changed_nodes.insert(id);
   state.scheduler.node_changed(id, now);
   review_staging_at(state, id, drain.by.value_or(now));
+  clear_replicas_from(state, id, evict ? now : drain.by, now);
   if (!evict) return;
   for (const AttemptId& attempt : state.tenancies.at(id).attempts) {
     Job& job = state.jobs.at(attempt.job);
@@ -99,6 +101,7 @@ void drain_node(State& state, NodeId id, const Drain& drain, bool evict, Time no
 
 void resume_node(State& state, NodeId id, Time now) {
   state.scheduler.host(id).node.drain.reset();
+  clear_replicas_from(state, id, std::nullopt, now);
   state.changed_nodes.insert(id);
   state.scheduler.node_changed(id, now);
 }
@@ -132,6 +135,7 @@ void on_disconnected(State& state, NodeId id, Time now) {
   state.scheduler.node_changed(id, now);
   state.tenancies.at(id).clock.reset();
   state.tenancies.at(id).idleness.clear();
+  stir_services_on(state, id, now);
   state.changed_nodes.insert(id);
   start_loss_timer(state, id, silent_since(state, id, now));
   review_staging_at(state, id, silent_since(state, id, now) + silence_that_loses(state, id));

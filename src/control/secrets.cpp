@@ -4,24 +4,9 @@
 
 namespace gpuyard::control {
 
-Status may_change(const User& user, const Secret& secret) {
-  if (user.role == Role::auditor) return fail(Fault::forbidden, "an auditor may change nothing");
-  if (user.role == Role::admin || belongs_to(user, *secret.team)) return {};
-  return fail(Fault::forbidden, "{} is not in team {}", user.name, *secret.team);
-}
-
-Result<Secret> applied_by(const User& user, Secret secret) {
-  if (!secret.team && user.teams.size() != 1) {
-    return in_field("team", invalid("is missing; name one of your teams"));
-  }
-  if (!secret.team) secret.team = user.teams.front();
-  TRY(may_change(user, secret));
-  return secret;
-}
-
 Status check_secrets(const Config& config, const JobSpec& spec) {
   for (const std::string& name : spec.secrets) {
-    const auto found = config.secrets.find(secret_key(*spec.team, name));
+    const auto found = config.secrets.find(team_key(*spec.team, name));
     if (found != config.secrets.end() && found->second.team == spec.team) continue;
     std::vector<std::string> known;
     for (const auto& [_, other] : config.secrets) {
@@ -40,7 +25,7 @@ Status check_secrets(const Config& config, const JobSpec& spec) {
 Environment secrets_of(const Config& config, const JobSpec& spec) {
   Environment env;
   for (const std::string& name : spec.secrets) {
-    const auto found = config.secrets.find(secret_key(*spec.team, name));
+    const auto found = config.secrets.find(team_key(*spec.team, name));
     if (found == config.secrets.end()) continue;
     for (const auto& [variable, value] : found->second.env) env[variable] = value;
   }

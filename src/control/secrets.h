@@ -1,14 +1,10 @@
-// Whose a secret is, and what a job gets of them.
+// What a job gets of its team's secrets.
 #pragma once
 
 #include "model/config.h"
 #include "model/job_spec.h"
 
 namespace gpuyard::control {
-
-Status may_change(const User& user, const Secret& secret);
-// With its team filled in, if the user may apply it.
-Result<Secret> applied_by(const User& user, Secret secret);
 
 // For a job whose team is filled in: that it has each, and that they fit one environment.
 Status check_secrets(const Config& config, const JobSpec& spec);

@@ -7,6 +7,7 @@
 #include "control/bandwidths.h"
 #include "control/card_health.h"
 #include "control/jobs.h"
+#include "control/services.h"
 #include "model/quotas.h"
 
 namespace gpuyard::control {
@@ -58,6 +59,25 @@ Status check_dataset(const Config& next, const Dataset& dataset) {
                         : Status();
 }
 
+Status check_service(const Config& next, const ServiceSpec& service) {
+  TRY(in_field("team", all_exist(next, Kind::team, {*service.team})));
+  for (const std::string& team : service.shared_with) {
+    if (team != "*") TRY(in_field("shared_with", all_exist(next, Kind::team, {team})));
+  }
+  for (const auto& [cluster, _] : service.spares)
+    TRY(in_field("spares", all_exist(next, Kind::cluster, {cluster})));
+  return {};
+}
+
+Status check_knowledge(const Config& next, const KnowledgeSpec& base) {
+  TRY(in_field("team", all_exist(next, Kind::team, {*base.team})));
+  if (!base.embedding) return {};
+  const auto service = next.services.find(*base.embedding);
+  if (service != next.services.end() && is_open_to(service->second, *base.team)) return {};
+  return in_field("embedding",
+                  invalid("team {} may use no service {}", *base.team, quoted(*base.embedding)));
+}
+
 // A site's own brand is known by its cards, or by a GpuModel.
 std::set<Vendor> vendors_of(const State& state, const Config& config) {
   std::set<Vendor> vendors;
@@ -81,6 +101,7 @@ void adopt(State& state, Config next, Time now) {
     state.scheduler.withdraw(job->first, now);
     offer(state, job->second);
   }
+  for (const auto& [name, _] : state.services) stir_service(state, name, now);
   if (!cards_affected) return;
   for (const auto& [id, _] : state.hosts()) review_cards(state, id, now);
   // Where their checkpoints can be read may have changed.
@@ -121,11 +142,44 @@ std::optional<std::string> user_of_team(const Config& config, const std::string&
   return std::nullopt;
 }
 
+// A service that sleeps has no job to speak for it.
+bool needs(const State& state, const ServiceSpec& service, Kind kind, const std::string& name) {
+  const JobSpec& job = service.recipe.job;
+  const auto has = [&](const std::vector<std::string>& names) {
+    return std::ranges::count(names, name) > 0;
+  };
+  switch (kind) {
+    case Kind::team: return service.team == name || has(service.shared_with);
+    case Kind::user: {
+      const Deployment& deployment = state.services.at(service.name).deployment;
+      return deployment.revision.user == name ||
+             (deployment.fallback && deployment.fallback->user == name);
+    }
+    case Kind::cluster: return service.spares.contains(name) || has(job.clusters);
+    case Kind::dataset: return has(job.data);
+    case Kind::environment: return job.environment == name;
+    case Kind::policy: return job.job_class == name && !is_builtin_policy(name);
+    case Kind::secret:
+      return std::ranges::any_of(job.secrets, [&](const std::string& secret) {
+        return team_key(*service.team, secret) == name;
+      });
+    default: return false;
+  }
+}
+
 // Something that could not do without the setting.
 std::optional<std::string> user_of(const State& state, Kind kind, const std::string& name) {
+  for (const auto& [_, service] : state.config->services) {
+    if (needs(state, service, kind, name)) return text("Service {} needs it", service.name);
+  }
+  for (const auto& [key, base] : state.config->knowledge) {
+    if ((kind == Kind::team && base.team == name) ||
+        (kind == Kind::service && base.embedding == name))
+      return text("Knowledge {} names it", key);
+  }
   for (const auto& [id, job] : state.jobs) {
     const auto is_the_secret = [&](const std::string& secret) {
-      return secret_key(job.submission->team(), secret) == name;
+      return team_key(job.submission->team(), secret) == name;
     };
     if ((kind == Kind::team && job.submission->team() == name) ||
         (kind == Kind::secret && std::ranges::any_of(job.spec().secrets, is_the_secret)) ||
@@ -171,6 +225,7 @@ Setting as_stored(const Config& config, Setting setting, Time now) {
   if (auto* booking = std::get_if<Booking>(&setting)) {
     for (Moment* moment : {&booking->from, &booking->until}) *moment = moment->as_of(now);
   }
+  if (auto* service = std::get_if<ServiceSpec>(&setting)) service->recipe.job.caller = {};
   if (auto* allotment = std::get_if<Allotment>(&setting)) {
     for (auto* moment : {&allotment->from, &allotment->until}) {
       if (*moment) *moment = (*moment)->as_of(now);
@@ -229,6 +284,8 @@ Status check_references(const State& state, const Config& next, const Setting& s
   if (const auto* secret = std::get_if<Secret>(&setting)) {
     TRY(in_field("team", all_exist(next, Kind::team, {*secret->team})));
   }
+  if (const auto* service = std::get_if<ServiceSpec>(&setting)) TRY(check_service(next, *service));
+  if (const auto* base = std::get_if<KnowledgeSpec>(&setting)) TRY(check_knowledge(next, *base));
   return check_amounts(next, setting, now);
 }
 
@@ -272,6 +329,7 @@ Status erase_setting(State& state, Kind kind, const std::string& name, Time now)
   state.changes.settings.push_back({std::move(setting), /*erased=*/true});
   if (kind == Kind::cluster) forget_bandwidths_of(state, name);
   adopt(state, std::move(next), now);
+  if (kind == Kind::service) tend_service(state, name, now);  // before a namesake can be applied
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include "control/jobs.h"
 #include "control/metering.h"
 #include "control/nodes.h"
+#include "control/services.h"
 #include "sched/task.h"
 
 namespace gpuyard::control {
@@ -32,6 +33,8 @@ State restore(Stored stored, const Catalog& builtin, const Archive& archive, Tim
     }
     take_up(state, job);
   }
+  for (Deployment& deployment : stored.deployments)
+    restore_service(state, std::move(deployment), now);
   state.scheduler.rebook(now);
   sched::Shares& shares = state.scheduler.shares();
   for (const auto& [team, user, card_seconds, around] : stored.past_use) {
@@ -56,6 +59,12 @@ Changes take_changes(State& state) {
     if (host == state.hosts().end()) continue;
     state.changes.nodes.push_back(host->second.node);
     state.tenancies.at(id).heard_as_stored = host->second.node.last_heard;
+  }
+  for (const std::string& name : std::exchange(state.changed_services, {})) {
+    const auto found = state.services.find(name);
+    state.changes.deployments[name] = found == state.services.end()
+                                          ? nullptr
+                                          : std::make_shared<Deployment>(found->second.deployment);
   }
   return std::exchange(state.changes, {});
 }

@@ -50,6 +50,16 @@ struct Tenancy {
   std::map<std::string, Fetching> fetches;  // by the key of the copy
 };
 
+// What the pool keeps about a service.
+struct Upkeep {
+  Deployment deployment;
+  std::optional<Time> due;  // when it is next looked at
+  // Since when it could have done with fewer replicas, and the most that it has needed since.
+  std::optional<Time> slack_since;
+  int most_needed = 0;
+  Time resized_at;
+};
+
 struct State {
   State(const Catalog& builtin, const Archive& finished_jobs)
       : config(std::make_shared<Config>(builtin)), archive(&finished_jobs), scheduler(config) {}
@@ -70,16 +80,20 @@ struct State {
 
   std::map<SubmissionId, std::set<SubmissionId>> dependents;
 
+  ByName<Upkeep> services;  // with those that are deleted and still have replicas
+
   Time listening_since;  // silence before this was the server's own
   std::set<std::pair<Time, NodeId>> losses;
   std::set<std::pair<Time, NodeId>> second_looks;  // at cards on probation, and at fetches
   std::set<std::pair<Time, JobId>> backoffs;
   std::set<std::pair<Time, JobId>> expiries;
   std::set<std::pair<Time, JobId>> budgets;
+  std::set<std::pair<Time, std::string>> services_due;
 
   Changes changes;  // a job moves into it as it finishes
   std::set<JobId> changed_jobs;
   std::set<NodeId> changed_nodes;
+  std::set<std::string> changed_services;
 };
 
 // Every node starts offline, with its timer at zero: the server's absence is no loss of nodes.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/boxed.h"
 #include "base/enum_names.h"
 #include "base/units.h"
 #include "model/cards.h"
@@ -25,7 +26,7 @@ struct Holding {
   std::int64_t total_mib = 0;
   bool simulated = false;
   Money price;  // per hour of the whole card; a later change of prices leaves it alone
-  std::optional<Partition> partition;
+  Boxed<Partition> partition;
   bool limited = false;  // a memory slice that its node's limiter enforces
   // As in Price, where the cluster has `costs`.
   std::optional<Money> steady_price;
@@ -91,9 +92,9 @@ struct Attempt {
   Phase phase = Phase::granted;
   std::string cluster;
   // What the scheduler gave, and where the backend says that it really runs. Agents do as they are
-  // told, but other backends choose the node themselves. Only what is observed is billed.
+  // told, but other backends choose the node themselves. It is billed for `placement`.
   std::vector<Member> granted;
-  std::vector<Member> observed;
+  std::vector<Member> observed;         // empty if it is as granted
   std::vector<Part> parts;              // by rank
   std::map<std::string, double> score;  // the terms by which that place was chosen
   Cards in_quota;                       // how much of it its team's quota covers

@@ -21,6 +21,8 @@ void visit_collection(AnyConfig& config, Kind kind, Visit visit) {
   if (kind == Kind::policy) visit(config.policies);
   if (kind == Kind::dataset) visit(config.datasets);
   if (kind == Kind::link) visit(config.links);
+  if (kind == Kind::service) visit(config.services);
+  if (kind == Kind::knowledge) visit(config.knowledge);
 }
 
 }  // namespace

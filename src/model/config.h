@@ -48,12 +48,14 @@ struct Config {
   ByName<Allotment> allotments;
   ByName<Booking> bookings;
   ByName<EnvironmentSpec> environments;
-  ByName<Secret> secrets;   // by secret_key
+  ByName<Secret> secrets;   // by team_key
   ByName<GpuModel> models;  // those that the pool added, by model_key
   ByName<Profile> profiles;
   ByName<Policy> policies;  // with the built-in ones
   ByName<Dataset> datasets;
   ByName<Link> links;  // by link_key
+  ByName<ServiceSpec> services;
+  ByName<KnowledgeSpec> knowledge;  // by team_key
   const Catalog* builtin;
   Catalog catalog;
 };

@@ -160,6 +160,15 @@ Status check_fields(const Dataset& dataset) {
   return check(dataset);
 }
 
+Status check_fields(const ServiceSpec& service) {
+  return check(service);
+}
+
+Status check_fields(const KnowledgeSpec& base) {
+  if (base.name.find('/') != std::string::npos) return in_field("name", invalid("cannot have a /"));
+  return in_field("passages", check_range(base.passages, 1, 50));
+}
+
 Status check_fields(const Link& link) {
   if (link.between.size() != 2 || link.between[0] == link.between[1]) {
     return in_field("between", invalid("must name two clusters"));

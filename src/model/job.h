@@ -23,6 +23,7 @@ struct Submission {
   std::vector<JobId> after;
   Variants variants;  // of its environment as that then was, for the runtimes that it may go to
   std::optional<std::string> subject;  // the key under which its speed is learned
+  std::optional<std::string> service;  // of which it is a replica
 
   const std::string& team() const { return *spec.team; }
 };

@@ -22,6 +22,8 @@ inline constexpr int max_priority = 1'000'000;
 struct JobCommand {
   std::vector<std::string> words;
   bool script = false;  // one string, for bash
+
+  bool operator==(const JobCommand&) const = default;
 };
 
 std::vector<std::string> argv_of(const JobCommand& command);
@@ -33,6 +35,8 @@ struct Caller {
   Environment env;
   int umask = 022;
   std::optional<Upload> upload;
+
+  bool operator==(const Caller&) const = default;
 };
 
 struct JobSpec {
@@ -82,6 +86,8 @@ struct JobSpec {
   std::vector<std::string> data;
   Caller caller;
   std::optional<JobScript> sim;
+
+  bool operator==(const JobSpec&) const = default;
 };
 
 // With what its class implies.

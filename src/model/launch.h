@@ -88,6 +88,10 @@ struct Launch {
   std::optional<std::string> progress;  // a pattern on its log
   std::map<std::string, std::string>
       data;  // the keys of the node's copies that it reads, by dataset
+
+  // And these from revision 2 on.
+  bool serves = false;  // it is given a port and a key, and the gateway reaches it
+  bool roams = false;   // on a node that lacks its working folder, it runs in the account's home
 };
 
 // How an attempt came to an end on its node.

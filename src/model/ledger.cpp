@@ -31,9 +31,9 @@ std::int64_t charged_seconds(const Attempt& attempt, Time until) {
 
 Money cost_of(const Attempt& attempt, Time until) {
   Money cost;
-  for (std::size_t rank = 0; rank < attempt.observed.size(); ++rank) {
+  for (std::size_t rank = 0; rank < attempt.placement().size(); ++rank) {
     const Part& part = attempt.parts[rank];
-    for (const Holding& card : attempt.observed[rank].devices) {
+    for (const Holding& card : attempt.placement()[rank].devices) {
       cost += charge(card, charged_seconds(part, until), attempt.tariff,
                      unix_seconds(part.start.value_or(until)));
     }
@@ -56,7 +56,7 @@ std::vector<LedgerEntry> unbilled(const Job& job, const Attempt& attempt, std::s
   if (seconds == part.billed_seconds) return entries;
   const std::int64_t start = unix_seconds(*part.start);
   const Tariff tariff = attempt.tariff.value_or(Tariff{});
-  for (const Holding& card : attempt.observed[rank].devices) {
+  for (const Holding& card : attempt.placement()[rank].devices) {
     const auto cost_until = [&](std::int64_t second) {
       return charge(card, second - start, attempt.tariff, start);
     };
@@ -68,7 +68,7 @@ std::vector<LedgerEntry> unbilled(const Job& job, const Attempt& attempt, std::s
                          .user = job.submission->user,
                          .team = job.submission->team(),
                          .cluster = attempt.cluster,
-                         .node = attempt.observed[rank].node,
+                         .node = attempt.placement()[rank].node,
                          .card = card,
                          .from = from,
                          .to = to,

@@ -1,4 +1,5 @@
-// The ledger: who held what share of which card, from when to when, at what price.
+// The ledger: who held what share of which card, from when to when, at what price; and
+// who had how many tokens.
 #pragma once
 
 #include <string>
@@ -7,6 +8,17 @@
 #include "model/job.h"
 
 namespace gpuyard {
+
+// What one caller had from one replica within a second or so.
+struct TokenUse {
+  std::string service;
+  std::optional<std::string> key;  // its id; none for a user's own token
+  std::int64_t requests = 0;
+  std::int64_t input = 0;
+  std::int64_t output = 0;
+  bool estimated = false;  // the engine gave no count for the whole of these requests
+  TokenPrices prices;
+};
 
 struct LedgerEntry {
   AttemptId attempt;
@@ -19,6 +31,7 @@ struct LedgerEntry {
   std::int64_t to = 0;
   Money amount;
   std::optional<Transfer> egress;  // then it is for no card, and `from` is `to`
+  std::optional<TokenUse> tokens;  // likewise
 };
 
 // What `seconds` of a holding cost from the Unix second `from`, to the nearest millionth.

@@ -34,7 +34,7 @@ struct Enforcement {
 };
 
 // How much of a Launch this release's agent understands.
-inline constexpr int agent_revision = 1;
+inline constexpr int agent_revision = 2;
 
 struct Inventory {
   std::string agent_version;

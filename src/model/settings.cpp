@@ -36,7 +36,7 @@ bool belongs_to(const User& user, std::string_view team) {
   return std::ranges::count(user.teams, team) > 0;
 }
 
-std::string secret_key(std::string_view team, std::string_view name) {
+std::string team_key(std::string_view team, std::string_view name) {
   return text("{}/{}", team, name);
 }
 
@@ -51,7 +51,10 @@ Kind kind_of(const Setting& setting) {
 
 std::string name_of(const Setting& setting) {
   if (const auto* secret = std::get_if<Secret>(&setting); secret != nullptr && secret->team) {
-    return secret_key(*secret->team, secret->name);
+    return team_key(*secret->team, secret->name);
+  }
+  if (const auto* base = std::get_if<KnowledgeSpec>(&setting); base != nullptr && base->team) {
+    return team_key(*base->team, base->name);
   }
   if (const auto* link = std::get_if<Link>(&setting);
       link != nullptr && link->between.size() == 2) {

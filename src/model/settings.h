@@ -14,6 +14,7 @@
 #include "model/network.h"
 #include "model/price.h"
 #include "model/profile.h"
+#include "model/service.h"
 #include "model/variant.h"
 
 namespace gpuyard {
@@ -101,6 +102,7 @@ struct Team {
 
   std::optional<Duration> shell_warn;  // the same, for an interactive job that nobody uses
   std::optional<Duration> shell_release;
+  std::optional<bool> log_prompts;
 
   bool operator==(const Team&) const = default;
 };
@@ -174,7 +176,8 @@ struct Secret {
   bool operator==(const Secret&) const = default;
 };
 
-std::string secret_key(std::string_view team, std::string_view name);  // "vision/hf-token"
+// Of a secret or a knowledge base: "vision/hf-token".
+std::string team_key(std::string_view team, std::string_view name);
 // With the names of its variables alone.
 Secret blanked(Secret secret);
 
@@ -193,20 +196,24 @@ enum class Kind : std::uint8_t {
   policy,
   dataset,
   link,
+  service,
+  knowledge,
   job,
   node,
   event
 };
 constexpr auto names_of(Kind /*unused*/) {
   return names("Pool", "Cluster", "Team", "User", "GpuModel", "Allotment", "Booking", "Environment",
-               "Secret", "Profile", "Policy", "Dataset", "Link", "Job", "Node", "Event");
+               "Secret", "Profile", "Policy", "Dataset", "Link", "Service", "Knowledge", "Job",
+               "Node", "Event");
 }
 
-using Setting = std::variant<Pool, Cluster, Team, User, GpuModel, Allotment, Booking,
-                             EnvironmentSpec, Secret, Profile, Policy, Dataset, Link>;
+using Setting =
+    std::variant<Pool, Cluster, Team, User, GpuModel, Allotment, Booking, EnvironmentSpec, Secret,
+                 Profile, Policy, Dataset, Link, ServiceSpec, KnowledgeSpec>;
 
 Kind kind_of(const Setting& setting);
-std::string name_of(const Setting& setting);  // empty for the Pool; a secret's or a link's key
+std::string name_of(const Setting& setting);  // empty for the Pool; else its key, where it has one
 
 // A name of a team, job, node, cluster or user: any script, but nothing that a terminal obeys.
 Status check_name(std::string_view name);

@@ -66,17 +66,20 @@ void Connection::await_request(Phase phase) {
 
 void Connection::read() {
   if (std::exchange(reading_, true)) return;
-  stream_->async_read_some(asio::buffer(read_buffer_), [this, self = shared_from_this()](
-                                                           ErrorCode error, std::size_t size) {
-    reading_ = false;
-    if (phase_ == Phase::closed) return;
-    if (phase_ == Phase::lingering) return discard_input();
-    if (error) return close();
-    input_.append(read_buffer_.data(), size);
-    if (parser_) return on_input();
-    // The next request has come early. It waits, while we go on watching for the client to leave.
-    if (phase_ == Phase::streaming && std::ssize(input_) <= site_->limits.header.count) read();
-  });
+  stream_->async_read_some(asio::buffer(read_buffer_),
+                           [this, self = shared_from_this()](ErrorCode error, std::size_t size) {
+                             reading_ = false;
+                             if (phase_ == Phase::closed) return;
+                             if (phase_ == Phase::lingering) return discard_input();
+                             if (error) return close();
+                             input_.append(read_buffer_.data(), size);
+                             if (parser_) return on_input();
+                             // The next request has come early. It waits, while we go on watching
+                             // for the client to leave.
+                             const bool watching = phase_ == Phase::streaming || on_gone_;
+                             if (watching && std::ssize(input_) <= site_->limits.header.count)
+                               read();
+                           });
 }
 
 void Connection::on_input() {
@@ -147,11 +150,12 @@ void Connection::dispatch() {
 
 void Connection::refuse(int status, std::string message) {
   if (parser_) is_head_ = parser_->message.method == "HEAD";
+  const std::string target = parser_ ? std::move(parser_->message.target) : "";
   parser_.reset();
   count_body(0);
   keep_alive_ = false;
   phase_ = Phase::waiting;
-  Response response = site_->refusal(status, std::move(message));
+  Response response = site_->refusal(status, std::move(message), target);
   response.status = status;
   send(std::move(response));
 }

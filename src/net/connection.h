@@ -19,7 +19,7 @@ namespace gpuyard::net {
 struct Site {
   ServerLimits limits;
   Server::Handler handler;
-  std::function<Response(int status, std::string message)> refusal;
+  Refusal refusal;
   std::atomic<std::int64_t> body_bytes = 0;  // being read
 };
 
@@ -38,6 +38,7 @@ class Connection final : public Resident, public std::enable_shared_from_this<Co
 
   // As in Reply.
   void send(Response response);
+  void watch(std::function<void()> on_gone);
   void begin(Response head, std::function<void()> on_gone);
   void write(std::string chunk, std::function<void()> on_sent);
   void finish();

@@ -12,6 +12,7 @@ constexpr Bytes most_unsent = mib(64);  // of a stream whose writer does not wai
 void Connection::send(Response response) {
   if (phase_ != Phase::waiting) return;
   phase_ = Phase::flushing;
+  on_gone_ = nullptr;
   const bool bodiless = response.status == 204 || response.status == 304;
   response.headers.erase("transfer-encoding");
   response.headers["content-length"] = std::to_string(response.body.size());
@@ -19,6 +20,13 @@ void Connection::send(Response response) {
   std::string bytes = header_of(response);
   if (!bodiless && !is_head_) bytes += response.body;
   queue(std::move(bytes));
+}
+
+void Connection::watch(std::function<void()> on_gone) {
+  if (phase_ == Phase::closed) return on_gone();
+  if (phase_ != Phase::waiting) return;
+  on_gone_ = std::move(on_gone);
+  read();  // which fails when the client leaves
 }
 
 void Connection::begin(Response head, std::function<void()> on_gone) {

@@ -21,6 +21,7 @@ class Duplex {
   Duplex& operator=(const Duplex&) = delete;
   virtual ~Duplex() = default;
 
+  int fd() const { return socket_.get(); }
   pollfd watch(bool reading) const;
   // Sends what the socket takes, and adds about 128K at most to `input`.
   void serve(const pollfd& polled);

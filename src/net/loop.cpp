@@ -2,9 +2,10 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
-#include <csignal>
 #include <future>
 #include <tuple>
+
+#include "os/poller.h"
 
 namespace gpuyard::net {
 
@@ -30,10 +31,7 @@ Result<std::shared_ptr<Loop>> Loop::start() {
 
 void Loop::run() {
   // Signals are for the program's own threads, which may block them only after this has started.
-  sigset_t signals;
-  sigfillset(&signals);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}) sigdelset(&signals, fault);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  os::block_signals();
   {
     const auto until_stopped = asio::make_work_guard(*io_);
     io_->run();

@@ -25,6 +25,14 @@ class PostedReply final : public Reply {
     });
   }
 
+  void watch(std::function<void()> on_gone) override {
+    const auto task = [weak = connection_, on_gone = std::move(on_gone)] {
+      const auto connection = weak.lock();
+      connection ? connection->watch(on_gone) : on_gone();
+    };
+    loop_->is_this_thread() ? task() : loop_->post(task);
+  }
+
   void begin(Response head, std::function<void()> on_gone) override {
     const std::lock_guard lock(mutex_);
     if (!advance(Stage::open, Stage::streaming)) return;

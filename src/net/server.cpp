@@ -11,7 +11,7 @@ namespace {
 constexpr int network_threads = 2;
 constexpr Duration pause_without_descriptors = 50ms;
 
-Response plain_refusal(int status, std::string message) {
+Response plain_refusal(int status, std::string message, std::string_view /*target*/) {
   return {status, {{"content-type", "text/plain; charset=utf-8"}}, std::move(message) + "\n"};
 }
 

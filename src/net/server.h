@@ -22,6 +22,10 @@ class Reply {
 
   virtual void send(Response response) = 0;
 
+  // For an answer that is long in coming: `on_gone` is called at most once, if the client leaves
+  // before `send` or `begin`.
+  virtual void watch(std::function<void()> on_gone) = 0;
+
   // Starts a chunked reply, which may stay idle for any time. `on_gone` is called at most once, if
   // the client leaves, or takes none of a pending write for 60 s, before `finish`.
   virtual void begin(Response head, std::function<void()> on_gone) = 0;
@@ -42,8 +46,12 @@ struct ServerLimits {
   Duration whole_body = 10s;     // and a second more for each 64K that has arrived
   Duration idle = 60s;           // between requests
   Duration stalled_write = 60s;  // with none of a pending write taken
-  int connections = 8192;        // beyond it, new ones are closed
+  int connections = 32'768;      // beyond it, new ones are closed
 };
+
+// Makes the body of a refusal by the server itself (400, 408, 413, 431, 503). The request's target
+// is empty if it was not read.
+using Refusal = std::function<Response(int status, std::string message, std::string_view target)>;
 
 struct ServerOptions {
   Address listen;
@@ -53,8 +61,7 @@ struct ServerOptions {
   std::string client_authority;  // a client need show no certificate, but one that it shows must be
                                  // from here
   ServerLimits limits;
-  // Makes the body of a refusal by the server itself (400, 408, 413, 431, 503).
-  std::function<Response(int status, std::string message)> refusal;
+  Refusal refusal;
 };
 
 class Server {

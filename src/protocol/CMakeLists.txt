@@ -1,1 +1,1 @@
-gpuyard_layer(protocol USES codec os)
+gpuyard_layer(protocol USES codec net os)

@@ -32,7 +32,8 @@ bool is_priced(const Attempt& attempt, const Holding& card) {
 
 bool is_wholly_priced(const Job& job) {
   for (const Attempt& attempt : job.attempts) {
-    for (const Member& member : attempt.observed) {
+    if (!attempt.start) continue;
+    for (const Member& member : attempt.placement()) {
       const auto priced = [&](const Holding& card) { return is_priced(attempt, card); };
       if (!std::ranges::all_of(member.devices, priced)) return false;
     }
@@ -72,7 +73,7 @@ Use use_of(const Attempt& attempt, Time until, Window window) {
   Use use;
   std::int64_t all = 0;
   std::int64_t within = 0;
-  for (std::size_t rank = 0; rank < attempt.observed.size(); ++rank) {
+  for (std::size_t rank = 0; rank < attempt.placement().size(); ++rank) {
     const Part& part = attempt.parts[rank];
     if (!part.start) continue;
     const std::int64_t start = unix_seconds(*part.start);
@@ -82,7 +83,7 @@ Use use_of(const Attempt& attempt, Time until, Window window) {
     all += seconds;
     if (from >= to) continue;
     within += to - from;
-    use.spending += use_of(attempt, attempt.observed[rank], start, from, to);
+    use.spending += use_of(attempt, attempt.placement()[rank], start, from, to);
   }
   if (within > 0) use.share = static_cast<double>(within) / static_cast<double>(all);
   if (all == 0 && attempt.start && window.has(*attempt.start)) use.share = 1;
@@ -131,9 +132,9 @@ Spending savings_of(const Job& job, Time until) {
       return std::max<std::int64_t>(seconds - restart / 1s, 0);
     };
     real += use_of(attempt, until, {}).spending;
-    for (std::size_t rank = 0; rank < attempt.observed.size(); ++rank) {
+    for (std::size_t rank = 0; rank < attempt.placement().size(); ++rank) {
       const std::int64_t seconds = useful(charged_seconds(attempt.parts[rank], until));
-      unbroken += use_of(attempt, attempt.observed[rank], at, at, at + seconds);
+      unbroken += use_of(attempt, attempt.placement()[rank], at, at, at + seconds);
     }
     at += useful(charged_seconds(attempt, until));
     resumes = attempt.outcome == Outcome::moved;

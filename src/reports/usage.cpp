@@ -6,7 +6,7 @@
 
 #include "codec/job_types.h"
 #include "codec/node_types.h"
-#include "codec/price_types.h"
+#include "codec/service_types.h"
 
 namespace gpuyard::reports {
 namespace {
@@ -17,16 +17,30 @@ Money charged_before(const LedgerEntry& entry, std::int64_t moment) {
   return {static_cast<std::int64_t>(share / (entry.to - entry.from))};
 }
 
+void add_tokens(const LedgerEntry& entry, UsageRow& row) {
+  const TokenUse& use = *entry.tokens;
+  row.cost += entry.amount;
+  row.token_cost = row.token_cost.value_or(Money{}) + entry.amount;
+  row.requests = row.requests.value_or(0) + use.requests;
+  row.input_tokens = row.input_tokens.value_or(0) + use.input;
+  row.output_tokens = row.output_tokens.value_or(0) + use.output;
+  row.estimated_tokens =
+      row.estimated_tokens.value_or(0) + (use.estimated ? use.input + use.output : 0);
+}
+
 }  // namespace
 
 void Usage::add(const LedgerEntry& entry) {
   const std::int64_t from = std::max(entry.from, from_);
   const std::int64_t to = std::min(entry.to, to_);
-  if (entry.egress ? entry.from < from_ || entry.from >= to_ : from >= to) return;
+  const bool at_one_moment = entry.egress || entry.tokens;
+  if (at_one_moment ? entry.from < from_ || entry.from >= to_ : from >= to) return;
 
   constexpr std::array columns = {&UsageRow::team, &UsageRow::user, &UsageRow::model,
                                   &UsageRow::cluster};
-  const std::string model = entry.egress ? "(egress)" : entry.card.model;
+  const std::string model = entry.egress   ? "(egress)"
+                            : entry.tokens ? entry.tokens->service
+                                           : entry.card.model;
   const std::array values = {&entry.team, &entry.user, &model, &entry.cluster};
   std::vector<std::string> key;
   key.reserve(by_.size());
@@ -39,6 +53,7 @@ void Usage::add(const LedgerEntry& entry) {
       row.*columns[static_cast<int>(by)] = *values[static_cast<int>(by)];
     row.simulated = entry.card.simulated;
   }
+  if (entry.tokens) return add_tokens(entry, row);
   if (entry.egress) {
     row.cost += entry.amount;
     row.egress = row.egress.value_or(Money{}) + entry.amount;
@@ -80,6 +95,12 @@ const Type& describe(Tag<UsageRow> /*unused*/) {
           field<&UsageRow::currency>("currency"),
           field<&UsageRow::egress>("egress", "the part of the cost that is for data"),
           field<&UsageRow::egress_bytes>("egress_bytes"),
+          field<&UsageRow::token_cost>("token_cost", "the part of the cost that is for tokens"),
+          field<&UsageRow::requests>("requests"),
+          field<&UsageRow::input_tokens>("input_tokens"),
+          field<&UsageRow::output_tokens>("output_tokens"),
+          field<&UsageRow::estimated_tokens>("estimated_tokens",
+                                             "of both, those that no engine counted"),
       },
       {.sparse = true});
   return type;
@@ -98,6 +119,7 @@ const Type& describe(Tag<LedgerEntry> /*unused*/) {
                          field<&LedgerEntry::to>("to", "the first second that is not charged"),
                          field<&LedgerEntry::amount>("amount"),
                          field<&LedgerEntry::egress>("egress", "then it is for no card").sparse(),
+                         field<&LedgerEntry::tokens>("tokens", "likewise").sparse(),
                      });
   return type;
 }

@@ -27,6 +27,11 @@ struct UsageRow {
   std::string currency;
   std::optional<Money> egress;  // the part of the cost that is for fetching data
   std::optional<std::int64_t> egress_bytes;
+  std::optional<Money> token_cost;  // the part that is for tokens; with it come the other four
+  std::optional<std::int64_t> requests;
+  std::optional<std::int64_t> input_tokens;
+  std::optional<std::int64_t> output_tokens;
+  std::optional<std::int64_t> estimated_tokens;
 };
 
 class Usage {

@@ -101,6 +101,7 @@ Demand demand_of(const Submission& submission) {
                 .outfit = outfit_of(submission),
                 .policy = spec.job_class.value_or(default_policy),
                 .interactive = spec.interactive,
+                .service = submission.service,
                 .clusters = spec.clusters};
   for (const std::string& model : demand.models) demand.keys.push_back(model_key(model));
   for (const auto& [runtime, _] : submission.variants) demand.variants.emplace_back(runtime);

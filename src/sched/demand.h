@@ -91,7 +91,8 @@ struct Demand {
   std::optional<Outfit> outfit;
   std::string policy = default_policy;
   bool interactive = false;
-  std::vector<std::string> clusters;  // empty for all that its team may use
+  std::optional<std::string> service;  // of which it is a replica
+  std::vector<std::string> clusters;   // empty for all that its team may use
   std::optional<Task> task;
   Time turn;                     // only under `queue: shortest`: the earlier goes first
   std::optional<Bounds> tether;  // where its checkpoints can be read

@@ -103,6 +103,18 @@ void walk_bins(const Candidate& sample, std::optional<double> site, Cpus stride,
   }
 }
 
+// The same room on the bin's node that has fewest replicas of the job's service.
+Option apart_from_siblings(const Option& first, const Bin& bin) {
+  const Candidate& c = first.candidate;
+  const Host* best = &c.host;
+  int fewest = c.view.yard.replicas_on(*c.demand.service, best->node.id);
+  for (auto at = bin.begin(); at != bin.end() && fewest > 0; ++at) {
+    const int there = c.view.yard.replicas_on(*c.demand.service, (*at)->node.id);
+    if (there < fewest) std::tie(best, fewest) = std::pair(*at, there);
+  }
+  return option_on(c.on(*best)).value_or(first);
+}
+
 void add_options(const Candidate& sample, std::optional<double> site,
                  std::vector<Option>& options) {
   const int members = sample.demand.members;
@@ -112,7 +124,8 @@ void add_options(const Candidate& sample, std::optional<double> site,
       sample, site, few ? Cpus{} : Cpus{sample.inventory().cpus.count / bins_a_rung},
       [&](Option option, const Bin& bin) {
         if (members == 1) {
-          options.push_back(std::move(option));
+          options.push_back(sample.demand.service ? apart_from_siblings(option, bin)
+                                                  : std::move(option));
           return --wanted > 0;
         }
         for (const Host* host : bin) {

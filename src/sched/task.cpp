@@ -26,7 +26,7 @@ std::optional<Task> task_of(const View& view, const Submission& submission) {
             .left = spec.work.value_or(1),
             .movable = spec.movable,
             .flexible = spec.flexible,
-            .patient = !spec.start_within && !spec.interactive,
+            .patient = !spec.start_within && !spec.interactive && !submission.service,
             .max_cost = spec.max_cost,
             .data = spec.data};
   if (spec.deadline) task.deadline = spec.deadline->at;

@@ -55,6 +55,7 @@ struct Tenant {
   std::optional<Time> ends_by;
 
   Course course;
+  Boxed<std::string> service;
 
   // A job that has outlasted its expected end may go on until its limit.
   std::optional<Time> likely_end(Time now) const {

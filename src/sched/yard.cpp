@@ -27,6 +27,8 @@ void Yard::move_in(const Rules& rules, Tenant tenant, Time now) {
   const Tenant& placed = entry->second;
   for (const Member& member : placed.members) hosts.at(member.node_id).take({&placed, &member});
   refile(placed);
+  if (const NodeId first = placed.members.front().node_id; placed.service)
+    replicas[*placed.service][placed.job] = {first, hosts.at(first).node.cluster};
   books.enter(rules, placed);
   shares.change(placed.party().team, placed.party().user, weight_of(placed), now);
 }
@@ -37,7 +39,19 @@ void Yard::move_out(const Rules& rules, const JobId& job, Time now) {
   refile(tenant);
   books.strike(rules, tenant);
   shares.change(tenant.party().team, tenant.party().user, Cards{} - weight_of(tenant), now);
+  if (tenant.service) {
+    const auto siblings = replicas.find(*tenant.service);
+    siblings->second.erase(job);
+    if (siblings->second.empty()) replicas.erase(siblings);
+  }
   tenants.erase(job);
+}
+
+int Yard::replicas_on(std::string_view service, NodeId node) const {
+  const auto found = replicas.find(service);
+  if (found == replicas.end()) return 0;
+  return static_cast<int>(std::ranges::count_if(
+      found->second, [&](const auto& one) { return one.second.node == node; }));
 }
 
 void Yard::expect(const JobId& job, const Member& member) {
@@ -108,7 +122,8 @@ Tenant tenant_of(const Yard& yard, const JobId& job, const Demand& demand,
                 .checkpoint = demand.checkpoint,
                 .grace = demand.grace,
                 .since = since,
-                .ends_by = demand.ends_by(since)};
+                .ends_by = demand.ends_by(since),
+                .service = demand.service};
   Charge& charge = tenant.charge;
   charge.scopes = scopes_of(yard, tenant.members.front());
   for (const Member& member : tenant.members) {

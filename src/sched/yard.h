@@ -32,6 +32,12 @@ struct Earmark {
   bool against_user_only = false;
 };
 
+// Where a replica's first member is.
+struct Whereabouts {
+  NodeId node;
+  std::string cluster;
+};
+
 struct Yard {
   Yard() = default;
   // The indexes point into the hosts and the tenants, which keep their places when moved.
@@ -53,6 +59,8 @@ struct Yard {
     refile(tenant);
   }
 
+  int replicas_on(std::string_view service, NodeId node) const;
+
   void expect(const JobId& job, const Member& member);
   void expect_no_more(const JobId& job, NodeId node);
 
@@ -64,6 +72,7 @@ struct Yard {
   ByName<NodeId> node_ids;
   Fleet fleet;
   std::map<JobId, Tenant> tenants;
+  ByName<std::map<JobId, Whereabouts>> replicas;  // of the services that have any
   Books books;
   Shares shares;
   std::map<JobId, Reservation> reservations;

@@ -21,18 +21,23 @@ void MemoryStore::commit(const control::Changes& changes) {
     experience_.bandwidths[{measured.one, measured.other}] = measured;
     if (measured.gbps == 0) experience_.bandwidths.erase({measured.one, measured.other});
   }
+  for (const auto& [name, deployment] : changes.deployments) {
+    deployments_.erase(name);
+    if (deployment) deployments_.emplace(name, *deployment);
+  }
   ledger_.insert(ledger_.end(), changes.ledger.begin(), changes.ledger.end());
 }
 
 control::Stored MemoryStore::load() const {
   control::Stored stored{.counters = counters_, .experience = experience_};
   for (const auto& [_, setting] : settings_) stored.settings.push_back(setting);
+  for (const auto& [_, deployment] : deployments_) stored.deployments.push_back(deployment);
   for (const auto& [_, node] : nodes_) stored.nodes.push_back(node);
   for (const auto& [_, job] : jobs_) {
     if (!finished(job.state)) stored.jobs.push_back(job);
   }
   for (const LedgerEntry& entry : ledger_) {
-    if (entry.egress) continue;
+    if (entry.egress || entry.tokens) continue;
     stored.past_use.push_back(
         {entry.team, entry.user,
          in_cards(entry.card.share()) * static_cast<double>(entry.to - entry.from),

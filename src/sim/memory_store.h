@@ -30,6 +30,7 @@ class MemoryStore final : public control::Archive {
   std::map<std::pair<std::string, std::string>, SubmissionId> latest_;
   std::vector<LedgerEntry> ledger_;
   Experience experience_;
+  ByName<Deployment> deployments_;
 };
 
 }  // namespace gpuyard::sim

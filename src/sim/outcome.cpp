@@ -31,9 +31,9 @@ CardSeconds card_seconds_of(const reports::JobView& view, const Work& work) {
   CardSeconds sum;
   for (const Attempt& attempt : view.job.attempts) {
     const std::chrono::duration<double> lost = lost_by(view.job, attempt, work);
-    for (std::size_t rank = 0; rank < attempt.observed.size(); ++rank) {
+    for (std::size_t rank = 0; rank < attempt.placement().size(); ++rank) {
       const double seconds = charged_seconds(attempt.parts[rank], view.accrued_until);
-      for (const Holding& card : attempt.observed[rank].devices) {
+      for (const Holding& card : attempt.placement()[rank].devices) {
         sum.held += in_cards(card.share()) * seconds;
         sum.lost += in_cards(card.share()) * std::min(seconds, lost.count());
       }

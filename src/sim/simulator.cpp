@@ -8,6 +8,7 @@
 #include "control/apply.h"
 #include "control/jobs.h"
 #include "control/nodes.h"
+#include "control/services.h"
 #include "sim/machine.h"
 #include "sim/memory_store.h"
 #include "sim/scenario.h"
@@ -48,6 +49,11 @@ class Simulator {
   };
 
   Status set_up() {
+    const auto is_a_service = [](const Document& one) {
+      return kind_of(std::get<Setting>(one.body)) == Kind::service;
+    };
+    if (std::ranges::any_of(scenario_.settings, is_a_service))
+      control::put_settings(state_, {admin_}, now_);  // as whom its replicas run
     control::carry_out(state_, TRY(control::plan_apply(state_, admin_, scenario_.settings, now_)),
                        now_);
     for (const auto& [name, cluster, inventory, origin] : scenario_.nodes) {
@@ -122,13 +128,30 @@ class Simulator {
     if (now_ != Time{}) wake_at(id, now_ + noticed_after);
   }
 
+  // A replica runs for ever, answers while its node is up, and gets no requests. True if there was
+  // anything to tell.
+  bool play_the_gateway(const control::Changes& changes) {
+    bool news = false;
+    for (const auto& [name, deployment] : changes.deployments) {
+      for (const Replica& replica : deployment ? deployment->replicas : std::vector<Replica>()) {
+        workload_.try_emplace(replica.job, Work{JobScript{.runs = RunTime{}}});
+        const bool healthy = replica.attempt && sites_.at(replica.node).up;
+        const bool drained = replica.retired_at.has_value();
+        if (healthy == replica.healthy && drained == replica.drained) continue;
+        control::on_replica_news(state_, name, {replica.job, healthy, drained}, now_);
+        news = true;
+      }
+    }
+    return news;
+  }
+
   // Launching takes no time, so orders and reports go back and forth until all is quiet.
   void settle() {
     for (bool quiet = false; !quiet;) {
       control::advance(state_, now_);
       const control::Changes changes = control::take_changes(state_);
       store_.commit(changes);
-      quiet = changes.orders.empty();
+      quiet = !play_the_gateway(changes) && changes.orders.empty();
       for (const control::Order& order : changes.orders) {
         if (const auto* launch = std::get_if<Launch>(&order.what))
           set_pace(state_, *launch, workload_);

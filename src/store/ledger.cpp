@@ -13,6 +13,34 @@ std::optional<Transfer> egress_in(const Row& row) {
                   .at = from_unix_seconds(row.integer(12))};
 }
 
+std::optional<TokenUse> tokens_in(const Row& row) {
+  if (row.is_null(18)) return std::nullopt;
+  return TokenUse{.service = row.string(18),
+                  .key = row.is_null(19) ? std::nullopt : std::optional(row.string(19)),
+                  .requests = row.integer(20),
+                  .input = row.integer(21),
+                  .output = row.integer(22),
+                  .estimated = row.integer(23) != 0,
+                  .prices = {{row.integer(14)}, {row.integer(24)}}};
+}
+
+// Its key's and its service's sums are kept beside it.
+Status append_tokens(Database& database, const LedgerEntry& entry) {
+  const TokenUse& use = *entry.tokens;
+  const std::int64_t all = use.input + use.output;
+  TRY(database.run("UPDATE keys SET tokens_used = tokens_used + $1 WHERE id = $2",
+                   {all, or_null(use.key)}));
+  TRY(database.run("UPDATE deployments SET tokens = tokens + $1 WHERE name = $2",
+                   {all, use.service}));
+  return database.run(
+      "INSERT INTO ledger VALUES (NULL, $1, $2, $3, $4, $5, '', 0, '', 0, 0, $6, $7, $7, $8, $9, "
+      "NULL, NULL, $10, $11, $12, $13, $14, $15, $16)",
+      {to_text(entry.attempt), entry.user, entry.team, entry.cluster, entry.node,
+       std::int64_t{entry.card.simulated}, entry.from, use.prices.input.count, entry.amount.count,
+       use.service, or_null(use.key), use.requests, use.input, use.output,
+       std::int64_t{use.estimated}, use.prices.output.count});
+}
+
 Database::OnRow as_entries(const OnEntry& each) {
   return [&each](const Row& row) -> Status {
     const auto attempt = parse_attempt_id(row.bytes(1));
@@ -32,7 +60,8 @@ Database::OnRow as_entries(const OnEntry& each) {
                           .from = row.integer(12),
                           .to = row.integer(13),
                           .amount = {row.integer(15)},
-                          .egress = egress_in(row)});
+                          .egress = egress_in(row),
+                          .tokens = tokens_in(row)});
     return {};
   };
 }
@@ -41,6 +70,10 @@ Database::OnRow as_entries(const OnEntry& each) {
 
 Status append_to_ledger(Database& database, const std::vector<LedgerEntry>& entries) {
   for (const LedgerEntry& entry : entries) {
+    if (entry.tokens) {
+      TRY(append_tokens(database, entry));
+      continue;
+    }
     const Holding& card = entry.card;
     TRY(database.run(
         "INSERT INTO ledger (attempt, user_name, team, cluster, node, uuid, card_index, model, "
@@ -62,7 +95,7 @@ Result<std::vector<control::PastUse>> past_use(Database& database) {
       "SELECT team, user_name, sum((to_second - from_second) * "
       "CASE WHEN memory_mib = total_mib THEN 1000 ELSE memory_mib * 1000 / total_mib END), "
       "sum(from_second + to_second) / count(*) / 2 FROM ledger "
-      "WHERE to_second > (SELECT max(to_second) FROM ledger) - $1 AND dataset IS NULL "
+      "WHERE to_second > (SELECT max(to_second) FROM ledger) - $1 AND from_second < to_second "
       "GROUP BY team, user_name, to_second / 86400",
       {eight_half_lives}, [&](const Row& row) -> Status {
         sums.push_back({row.string(0), row.string(1), static_cast<double>(row.integer(2)) / 1000,
@@ -83,7 +116,7 @@ Result<std::int64_t> last_ledger_row(Database& database) {
 Status ledger_during(Database& database, Period period, std::int64_t last_row,
                      const OnEntry& each) {
   return database.query(
-      "SELECT * FROM ledger WHERE to_second >= $1 AND (to_second > $1 OR dataset IS NOT NULL) "
+      "SELECT * FROM ledger WHERE to_second >= $1 AND (to_second > $1 OR from_second = to_second) "
       "AND from_second < $2 AND id <= $3",
       {period.from, period.to, last_row}, as_entries(each));
 }

@@ -81,6 +81,25 @@ CREATE TABLE bandwidths (
   one TEXT NOT NULL, other TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (one, other));
 ALTER TABLE ledger ADD COLUMN dataset TEXT;
 ALTER TABLE ledger ADD COLUMN bytes INTEGER;
+)sql",
+    // Serving. A ledger row that names a service is for tokens, and its `price` is the input's.
+    R"sql(
+CREATE TABLE deployments (name TEXT PRIMARY KEY, body TEXT NOT NULL, tokens INTEGER NOT NULL);
+CREATE TABLE keys (
+  id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, team TEXT NOT NULL, body TEXT NOT NULL,
+  revoked_at INTEGER, tokens_used INTEGER NOT NULL);
+CREATE TABLE prompts (
+  id INTEGER PRIMARY KEY, at INTEGER NOT NULL, team TEXT NOT NULL, user_name TEXT NOT NULL,
+  key_id TEXT, service TEXT NOT NULL, request TEXT NOT NULL, answer TEXT NOT NULL);
+CREATE INDEX prompts_by_team ON prompts (team, id);
+CREATE INDEX prompts_by_age ON prompts (at);
+ALTER TABLE ledger ADD COLUMN service TEXT;
+ALTER TABLE ledger ADD COLUMN key_id TEXT;
+ALTER TABLE ledger ADD COLUMN requests INTEGER;
+ALTER TABLE ledger ADD COLUMN input_tokens INTEGER;
+ALTER TABLE ledger ADD COLUMN output_tokens INTEGER;
+ALTER TABLE ledger ADD COLUMN estimated INTEGER;
+ALTER TABLE ledger ADD COLUMN output_price INTEGER;
 )sql"};
 
 Status take_steps(Database& database, std::span<const char* const> steps) {

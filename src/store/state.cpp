@@ -5,6 +5,7 @@
 #include "codec/node_types.h"
 #include "store/jobs.h"
 #include "store/ledger.h"
+#include "store/serving.h"
 #include "store/store.h"
 #include "store/tokens.h"
 
@@ -24,6 +25,7 @@ Status save_setting(Database& database, const control::SettingChange& change, Ti
   }
   // Whatever takes the name later must not inherit the tokens.
   if (kind == Kind::user) return revoke_tokens_for(database, TokenKind::user, name, now);
+  if (kind == Kind::team) return forget_team(database, name, now);
   if (kind == Kind::cluster) return revoke_tokens_for(database, TokenKind::join, name, now);
   return {};
 }
@@ -86,6 +88,7 @@ Status save(Database& database, const control::Changes& changes, Time now) {
   TRY(save_nodes(database, changes, now));
   TRY(save_jobs(database, changes));
   TRY(save_experience(database, changes));
+  TRY(save_deployments(database, changes));
   return append_to_ledger(database, changes.ledger);
 }
 
@@ -106,6 +109,7 @@ Result<control::Stored> load(Database& database) {
     return {};
   }));
   stored.jobs = TRY(unfinished_jobs(database));
+  stored.deployments = TRY(load_deployments(database));
   stored.past_use = TRY(past_use(database));
   stored.experience = TRY(load_experience(database));
   return stored;

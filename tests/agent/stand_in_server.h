@@ -48,7 +48,10 @@ class StandInServer {
                   {.listen = {"127.0.0.1", port_},
                    .own = own.value(),
                    .client_authority = authority_.certificate,
-                   .refusal = refusal},
+                   .refusal =
+                       [](int status, std::string why, std::string_view /*target*/) {
+                         return refusal(status, std::move(why));
+                       }},
                   [this](const net::Request& request, const std::shared_ptr<net::Reply>& reply) {
                     const std::lock_guard lock(mutex_);
                     handle(request, *reply);

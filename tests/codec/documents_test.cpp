@@ -102,7 +102,7 @@ TEST(BadInput, GetsFileLineFieldAndASuggestion) {
 }
 
 TEST(BadInput, WhatIsNotBuiltYetIsRefusedByName) {
-  EXPECT_MENTIONS(complaint("kind: Service\n"), "\"Service\" is not supported");
+  EXPECT_MENTIONS(complaint("kind: Service\n"), "name: is missing");
 }
 
 TEST(BadInput, OverflowingNumbersAreRefusedInEveryKindOfField) {

@@ -189,7 +189,7 @@ using Limits = Loopback;
 
 TEST_F(Limits, ABodyTooLargeGets413BeforeItIsSent) {
   options.limits.body = Bytes{1000};
-  options.refusal = [](int status, const std::string& why) {
+  options.refusal = [](int status, const std::string& why, std::string_view /*target*/) {
     return Response{status, {}, "!" + why};
   };
   start();

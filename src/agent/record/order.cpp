@@ -24,6 +24,7 @@ namespace {
 using agent::CgroupFolders;
 using agent::Fixture;
 using agent::Order;
+using agent::Outlet;
 using agent::Room;
 using agent::StepResult;
 
@@ -59,6 +60,11 @@ const Type& describe(Tag<Room> /*unused*/) {
   return type;
 }
 
+const Type& describe(Tag<Outlet> /*unused*/) {
+  static const Record type("Outlet", {field<&Outlet::port>("port"), field<&Outlet::key>("key")});
+  return type;
+}
+
 const Type& describe(Tag<Order> /*unused*/) {
   static const Record type("Order", {
                                         field<&Order::launch>("launch").required(),
@@ -79,6 +85,7 @@ const Type& describe(Tag<Order> /*unused*/) {
                                         field<&Order::make_partitions>("make_partitions"),
                                         field<&Order::containers>("containers"),
                                         field<&Order::room>("room"),
+                                        field<&Order::outlet>("outlet").sparse(),
                                     });
   return type;
 }

@@ -38,6 +38,14 @@ inline constexpr std::string_view room_holder = "/.gpuyard/holder";
 inline constexpr std::string_view room_libraries = "/.gpuyard/lib";
 inline constexpr std::string_view room_programs = "/.gpuyard/bin";
 
+// Where a replica is to listen, and what its callers must show.
+struct Outlet {
+  int port = 0;
+  std::string key;
+
+  bool operator==(const Outlet&) const = default;
+};
+
 struct Order {
   Launch launch;
   Environment visible_devices;  // and the other variables that the node has the last word on
@@ -59,6 +67,8 @@ struct Order {
   bool make_partitions = false;
   std::optional<std::string> containers;  // the program that runs images
   std::optional<Room> room;               // filled in by the steps that prepare it
+
+  std::optional<Outlet> outlet;  // if it serves
 };
 
 Cgroup cgroup_of(const Order& order);
@@ -79,6 +89,7 @@ namespace gpuyard::codec {
 const Type& describe(Tag<agent::CgroupFolders>);
 const Type& describe(Tag<agent::Fixture>);
 const Type& describe(Tag<agent::Room>);
+const Type& describe(Tag<agent::Outlet>);
 const Type& describe(Tag<agent::Order>);
 const Type& describe(Tag<agent::StepResult>);
 

@@ -43,6 +43,7 @@ Result<std::string> enter_folder(const Launch& launch, const Account& account) {
     return os::absolute(folder.starts_with('/') ? folder : ".");
   }
   if (launch.image || !launch.workdir) return os::absolute(".");  // the image's own, or /
+  if (launch.roams) return os::absolute(chdir(account.home.c_str()) == 0 ? account.home : ".");
   if (errno == ENOENT) return fail(Fault::not_found, "no such folder on this node: {}", folder);
   return os::errno_failure("enter the folder", folder);
 }

@@ -12,7 +12,6 @@
 #include "control/apply.h"
 #include "control/environments.h"
 #include "control/ownership.h"
-#include "control/secrets.h"
 #include "progress/pattern.h"
 #include "store/ledger.h"
 
@@ -20,7 +19,21 @@ namespace gpuyard::api {
 namespace {
 
 bool of_teams(Kind kind) {
-  return kind == Kind::environment || kind == Kind::secret || kind == Kind::profile;
+  return kind == Kind::environment || kind == Kind::secret || kind == Kind::profile ||
+         kind == Kind::service || kind == Kind::knowledge;
+}
+
+Status may_delete(const User& user, const Setting& setting) {
+  return std::visit(
+      [&]<class Owned>(const Owned& owned) -> Status {
+        if constexpr (std::is_same_v<Owned, Profile> || std::is_same_v<Owned, EnvironmentSpec>) {
+          return control::may_change(user, owned);
+        } else if constexpr (requires { *owned.team; }) {
+          return control::may_act_for(user, *owned.team);
+        }
+        return auth::require_admin(user);
+      },
+      setting);
 }
 
 void override_fields(const codec::Value& overrides, codec::Value& job) {
@@ -47,7 +60,12 @@ Status vet(const Call& call, const ApplyRequest& request, Document& document) {
     return auth::require_submitter(user);
   }
   if (request.jobs_only) return in_field("kind", invalid("is not Job; use `gpuyard apply -f`"));
-  if (const auto* setting = std::get_if<Setting>(&document.body)) {
+  if (auto* setting = std::get_if<Setting>(&document.body)) {
+    if (auto* service = std::get_if<ServiceSpec>(setting)) {
+      service->recipe.job.caller = {request.caller.workdir, request.caller.env,
+                                    request.caller.umask};
+      TRY(check(*service));
+    }
     if (const auto* profile = std::get_if<Profile>(setting))
       TRY(progress::check_pattern(profile->progress));
     // Whose it is can be told only in the turn that applies it.
@@ -108,7 +126,7 @@ Result<engine::Done> apply_now(const Call& call, const std::vector<Document>& do
   for (const control::Admission& job : plan.jobs) TRY(control::check_command(*job.submission));
   if (!dry_run) {
     TRY(refuse_rejections(plan, documents));
-    if (!plan.jobs.empty()) TRY(require_room(call.pool));
+    if (!plan.jobs.empty() || !plan.revisions.empty()) TRY(require_room(call.pool));
     TRY(ask_for_upload(offer, state, plan.config, plan.jobs));
     control::carry_out(state, plan, turn.now);
     control::advance(state, turn.now);
@@ -174,10 +192,7 @@ Answer erase(Call& call) {
     std::string name = call.placeholders[1];
     if (of_teams(kind)) {
       const Setting found = TRY(visible_setting(*turn.state.config, call.user, kind, name));
-      TRY(kind == Kind::secret ? control::may_change(call.user, std::get<Secret>(found))
-          : kind == Kind::profile
-              ? control::may_change(call.user, std::get<Profile>(found))
-              : control::may_change(call.user, std::get<EnvironmentSpec>(found)));
+      TRY(may_delete(call.user, found));
       name = name_of(found);
     }
     const Deleted deleted = TRY(delete_setting(turn.state, kind, name, turn.now));

@@ -32,6 +32,7 @@ const std::string* forbidden_mount(const Candidate& c) {
 }
 
 std::optional<std::string> novelty_of(const Candidate& c) {
+  if (c.demand.service) return "a port for the gateway";
   if (in_image(c)) return "an image";
   if (in_sandbox(c)) return "a sandbox";
   if (c.partitioned()) return "a partition";
@@ -55,7 +56,9 @@ const Filter mounts{
     /*about_the_node=*/false};
 
 const Filter agent{"agent", Remedy::none,
-                   [](const Candidate& c) { return c.inventory().revision >= 1 || !novelty_of(c); },
+                   [](const Candidate& c) {
+                     return c.inventory().revision >= (c.demand.service ? 2 : 1) || !novelty_of(c);
+                   },
                    [](const Candidate& c) {
                      return text("has an agent that is too old for a job with {}; upgrade it",
                                  *novelty_of(c));

@@ -17,6 +17,10 @@ struct Term {
   bool (*applies)(const Policy&, const Demand&) = nullptr;  // left out: to every job
 };
 
+constexpr bool is_replica(const Policy& /*policy*/, const Demand& job) {
+  return job.service.has_value();
+}
+
 constexpr std::array site_terms = {
     Term<Site>{"fit", term::fit, &Weights::fit},
     Term<Site>{"speed", term::speed, &Weights::speed},
@@ -26,6 +30,7 @@ constexpr std::array site_terms = {
     Term<Site>{"egress", term::egress, &Weights::egress, -1},
     Term<Site>{"rule", term::rule, nullptr, 50,
                [](const Policy& policy, const Demand&) { return policy.rule != Rule::score; }},
+    Term<Site>{"other_cluster", term::other_cluster, nullptr, 20, is_replica},
 };
 
 constexpr std::array spot_terms = {
@@ -34,6 +39,7 @@ constexpr std::array spot_terms = {
     Term<Spot>{"way", term::way, nullptr, 4,
                [](const Policy&, const Demand& job) { return job.sliced(); }},
     Term<Spot>{"home", term::home, nullptr, 0.25},
+    Term<Spot>{"other_node", term::other_node, nullptr, 100, is_replica},
 };
 
 // Within the place that a plain rule picks, jobs are packed as they are by default.

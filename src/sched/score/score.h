@@ -57,10 +57,12 @@ double cost(const Site& site);
 double slo(const Site& site);
 double egress(const Site& site);
 double rule(const Site& site);
+double other_cluster(const Site& site);
 
 double topology(const Spot& spot);
 double way(const Spot& spot);
 double home(const Spot& spot);
+double other_node(const Spot& spot);
 double fragmentation(const Spot& spot);
 
 }  // namespace term
