@@ -11,6 +11,8 @@
 #include "agent/machine/machine.h"
 #include "agent/network/network_tester.h"
 #include "agent/overuse.h"
+#include "agent/serving/outlets.h"
+#include "agent/serving/porter.h"
 #include "agent/supervisor/door.h"
 #include "agent/uplink/log_shipper.h"
 #include "agent/uplink/output_shipper.h"
@@ -21,6 +23,7 @@
 #include "os/boot_clock.h"
 #include "os/events.h"
 #include "os/network.h"
+#include "os/poller.h"
 #include "os/system.h"
 #include "protocol/messages.h"
 
@@ -119,7 +122,10 @@ class Agent {
 
  private:
   Result<Order> plan(const Launch& launch) {
-    return stager_.furnish(TRY(machine_.plan(launch, offset_)));
+    Order order = TRY(machine_.plan(launch, offset_));
+    if (launch.serves) TRY(open_outlet(order, attempts_.ports_given()));
+    if (!launch.serves) order.open_files = open_files_;
+    return stager_.furnish(std::move(order));
   }
 
   void on_signals() {
@@ -216,6 +222,7 @@ class Agent {
   }
 
   void on_report(const AttemptReport& report) {
+    porter_.offer(attempts_.replicas());
     if (report.end) shipper_.ended(report.attempt);
     if (report.end) output_shipper_.ended(report.attempt);
     if (!report.end && attempts_.has_image(report.attempt)) machine_.rooms().look_again();
@@ -292,6 +299,7 @@ class Agent {
   void check() {
     check_at_ = os::uptime() + (watch_ ? check_interval : check_interval_without_events);
     attempts_.refresh_all();
+    porter_.offer(attempts_.replicas());
     ship_running_logs();
     follow_cards();
     watch_slices();
@@ -331,6 +339,8 @@ class Agent {
     if (greeted_) connection_->send(codec::to_json(message));
   }
 
+  // Each request to a replica takes one. Other jobs keep the limit that the agent was started with.
+  const std::int64_t open_files_ = os::raise_open_files();
   const DataFolder folder_;
   Credentials& credentials_;
   const os::SignalQueue& signals_;
@@ -342,6 +352,7 @@ class Agent {
   LogShipper shipper_;
   OutputShipper output_shipper_;
   StreamRelays relays_;
+  Porter porter_{credentials_};
   Stager stager_;
   Attempts attempts_;
   OveruseWatch overuse_;

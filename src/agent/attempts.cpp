@@ -75,6 +75,7 @@ Status Attempts::adopt(const AttemptId& id) {
   const Progress progress = TRY(record.progress());
   const Result<Order> order = record.order();
   entries_[id] = order ? Entry::of(order->launch) : Entry{{id}};
+  if (order) entries_[id].outlet = order->outlet;
   if (supervised || progress.claimed || progress.end) {
     refresh(id);
   } else if (progress.stop) {
@@ -102,7 +103,9 @@ void Attempts::launch(const Launch& launch) {
 
 Status Attempts::spawn_supervisor(const Launch& launch) {
   const std::string path = folder_.record(launch.attempt);
-  const AttemptRecord record = TRY(AttemptRecord::create(path, TRY(hooks_.plan(launch))));
+  const Order order = TRY(hooks_.plan(launch));
+  entries_.at(launch.attempt).outlet = order.outlet;
+  const AttemptRecord record = TRY(AttemptRecord::create(path, order));
   children_[TRY(os::spawn_detached({supervisor_program_, path}, record.fd()))] = launch.attempt;
   entries_.at(launch.attempt).seen_supervised = true;
   return {};
@@ -175,6 +178,7 @@ void Attempts::refresh(const AttemptId& id) {
   }
   if (!progress) return os::log("cannot follow attempt {}: {}", id, progress.error());
 
+  entry.supervisor = progress->supervisor;
   AttemptReport report = {id, progress->started, progress->end, entry.report.time_limit};
   if (progress->adopted) report.time_limit = progress->adopted->time_limit;
   if (!report.end) report.over = progress->over;
@@ -316,6 +320,23 @@ std::set<std::string> Attempts::copies_in_use() const {
 bool Attempts::has_image(const AttemptId& id) const {
   const auto entry = entries_.find(id);
   return entry != entries_.end() && entry->second.has_image;
+}
+
+Replicas Attempts::replicas() const {
+  Replicas running;
+  for (const auto& [id, entry] : entries_) {
+    if (entry.outlet && entry.supervisor && entry.report.started && !entry.report.end)
+      running[id] = {*entry.outlet, *entry.supervisor};
+  }
+  return running;
+}
+
+std::set<int> Attempts::ports_given() const {
+  std::set<int> ports;
+  for (const auto& [id, entry] : entries_) {
+    if (entry.outlet && !entry.report.end) ports.insert(entry.outlet->port);
+  }
+  return ports;
 }
 
 std::vector<AttemptReport> Attempts::reports() const {

@@ -13,6 +13,7 @@
 #include "agent/card_use.h"
 #include "agent/data_folder.h"
 #include "agent/record/attempt_record.h"
+#include "agent/serving/lines.h"
 #include "model/launch.h"
 
 namespace gpuyard::agent {
@@ -64,6 +65,8 @@ class Attempts {
   std::map<AttemptId, Slice> memory_slices() const;              // of the unfinished ones
   std::set<std::string> copies_in_use() const;                   // by the unfinished ones
   bool has_image(const AttemptId& id) const;
+  Replicas replicas() const;  // that run
+  std::set<int> ports_given() const;
   // Of every attempt that the server has not said to forget.
   std::vector<AttemptReport> reports() const;
 
@@ -74,6 +77,8 @@ class Attempts {
     std::optional<Slice> slice;
     bool has_image = false;
     std::map<std::string, std::string> data;  // as in its launch
+    std::optional<Outlet> outlet;
+    std::optional<pid_t> supervisor;
     bool withheld = false;
     bool forgotten = false;
     bool seen_supervised = false;            // by this agent, which then knows when that ceased

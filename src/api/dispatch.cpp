@@ -106,6 +106,8 @@ Answer serve(Services& pool, net::Request request, const std::shared_ptr<net::Re
 }  // namespace
 
 void dispatch(Services& pool, net::Request request, std::shared_ptr<net::Reply> reply) {
+  if (gateway::Gateway::takes(request.path))
+    return pool.gateway.serve(std::move(request), std::move(reply));
   const std::size_t bytes = request.body.size();
   const bool taken =
       pool.workers.try_post(bytes, [&pool, request = std::move(request), reply]() mutable {
@@ -117,7 +119,8 @@ void dispatch(Services& pool, net::Request request, std::shared_ptr<net::Reply> 
   if (!taken) reply->send(refusal(503, "the server is too busy; try again"));
 }
 
-net::Response refusal(int status, std::string message) {
+net::Response refusal(int status, std::string message, std::string_view target) {
+  if (gateway::Gateway::takes(target)) return gateway::Gateway::refusal(status, std::move(message));
   return error_response(status,
                         {status == 503 ? Fault::unavailable : Fault::invalid, std::move(message)});
 }

@@ -9,6 +9,6 @@ namespace gpuyard::api {
 void dispatch(Services& pool, net::Request request, std::shared_ptr<net::Reply> reply);
 
 // For a request that the HTTP server itself refuses.
-net::Response refusal(int status, std::string message);
+net::Response refusal(int status, std::string message, std::string_view target = {});
 
 }  // namespace gpuyard::api

@@ -110,6 +110,8 @@ std::vector<Route> document_routes();
 std::vector<Route> team_routes();
 std::vector<Route> grant_routes();
 std::vector<Route> token_routes();
+std::vector<Route> service_routes();
+std::vector<Route> key_routes();
 std::vector<Route> usage_routes();
 std::vector<Route> cost_routes();
 std::vector<Route> agent_routes();

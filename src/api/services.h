@@ -8,6 +8,7 @@
 #include "api/followers.h"
 #include "auth/node_identity.h"
 #include "blobs/blob_store.h"
+#include "gateway/gateway.h"
 #include "links/links.h"
 #include "links/switchboard.h"
 
@@ -31,6 +32,7 @@ struct Services {
   auth::NodeAuthority& node_authority;
   links::Links& links;
   links::Switchboard& switchboard;
+  gateway::Gateway& gateway;
   NetworkChecks& network_checks;
   Workers& workers;
   Followers& followers;

@@ -34,6 +34,8 @@ Commands all_commands() {
   add("Follow", follow_commands());
   add("Follow", fetch_commands());
   add("Follow", amendment_commands());
+  add("Serve", service_commands());
+  add("Serve", key_commands());
   add("Look", pool_commands());
   add("Look", cluster_commands());
   add("Look", team_commands());

@@ -29,6 +29,8 @@ Commands document_commands();
 Commands node_commands();
 Commands node_check_commands();
 Commands token_commands();
+Commands service_commands();
+Commands key_commands();
 Commands completion_commands();
 
 // In the order of the help.

@@ -13,6 +13,8 @@
 #include "engine/engine.h"
 #include "net/duplex.h"
 #include "net/server.h"
+#include "os/events.h"
+#include "os/poller.h"
 
 namespace gpuyard::gateway {
 
@@ -41,6 +43,14 @@ struct Hooks {
   std::function<bool(std::function<void()>)> in_background;
   // Called within such a task.
   std::function<Result<Grounding>(const Inquiry&)> ground;
+};
+
+// What its thread waits on.
+struct Means {
+  static Result<Means> create();
+
+  os::Poller poller;
+  os::Doorbell doorbell;
 };
 
 struct Percentiles {
@@ -72,8 +82,8 @@ struct Figures {
 // or the engine's.
 class Gateway : public engine::Observer {
  public:
-  static Result<std::unique_ptr<Gateway>> start(engine::Engine& engine, store::Store& store,
-                                                Hooks hooks);
+  static std::unique_ptr<Gateway> start(engine::Engine& engine, store::Store& store, Hooks hooks,
+                                        Means means);
 
   static bool takes(std::string_view target);
   // The server's own refusals, in OpenAI's shape.

@@ -23,6 +23,7 @@ struct Request {
   std::string body;
 
   // Set by the server.
+  std::string raw_query;
   std::string peer_address;
   std::optional<std::string> peer_name;  // the common name of a client certificate valid right now
   Time peer_expiry;                      // of that certificate

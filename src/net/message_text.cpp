@@ -84,6 +84,7 @@ Result<Request> parse_target(std::string_view target) {
   const auto mark = target.find('?');
   Request request{.path = std::string(target.substr(0, mark))};
   if (mark == std::string_view::npos) return request;
+  request.raw_query = target.substr(mark + 1);
   for (const std::string_view pair : split(target.substr(mark + 1), '&')) {
     if (pair.empty()) continue;
     const auto equals = pair.find('=');

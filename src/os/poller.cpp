@@ -1,6 +1,8 @@
 #include "os/poller.h"
 
 #include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -45,6 +47,19 @@ std::span<const Poller::Event> Poller::wait(Duration at_most) {
         {event.data.u64, (event.events & ~EPOLLOUT) != 0, (event.events & EPOLLOUT) != 0});
   }
   return events_;
+}
+
+void set_open_files(std::int64_t most) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::min<rlim_t>(most, files.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+std::int64_t raise_open_files() {
+  const std::int64_t before = sysconf(_SC_OPEN_MAX);
+  set_open_files(std::max<std::int64_t>(before, 65'536));
+  return before;
 }
 
 void block_signals() {

@@ -41,6 +41,11 @@ class Poller {
   std::vector<Event> events_;
 };
 
+// Both set the soft limit on descriptors, as far as the hard one allows. The second makes room for
+// many connections, and gives what the limit was.
+void set_open_files(std::int64_t most);
+std::int64_t raise_open_files();
+
 // For a thread that leaves signals to the program's first.
 void block_signals();
 

@@ -18,7 +18,7 @@ std::vector<Holder> holders_of(const control::State& state, const sched::Host& h
     holders.push_back({job.id, job.submission->team(), job.submission->user, name_of(job),
                        held->whole() ? std::nullopt : std::optional(held->memory_mib),
                        control::idle_since(state, host.node.id, job.current()->id, card.uuid),
-                       held->way(), held->partition});
+                       held->way(), held->partition.unboxed()});
   }
   return holders;
 }

@@ -137,7 +137,7 @@ Member Candidate::member_with(const CardSet& cards, const Room& room) const {
           std::tie(price->steady, price->electricity, price->power);
     held.limited = !held.whole() && way() == Way::limited;
     if (!group->partition) continue;
-    held.partition = best_open(inventory(), room, place, *group->partition);
+    held.partition = std::optional(best_open(inventory(), room, place, *group->partition));
     held.memory_mib = held.partition->memory_mib;
   }
   return member;

@@ -16,8 +16,8 @@ Room room_without_claims(const Host& host) {
   return room;
 }
 
-const std::optional<Partition>& partition_of(const Member& member) {
-  static const std::optional<Partition> none;
+const Boxed<Partition>& partition_of(const Member& member) {
+  static const Boxed<Partition> none;
   return member.devices.empty() ? none : member.devices.front().partition;
 }
 

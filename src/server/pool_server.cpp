@@ -39,17 +39,18 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
   auto store = TRY(store::Store::open(database));
   auto blobs = TRY(blobs::open_folder(folder + "/blobs"));
 
-  auto server =
-      std::make_unique<PoolServer>(std::move(options), std::move(held), std::move(authority),
-                                   std::move(fingerprint), std::move(store), std::move(blobs));
+  auto server = std::make_unique<PoolServer>(
+      std::move(options), std::move(held), std::move(authority), std::move(fingerprint),
+      std::move(store), std::move(blobs), TRY(gateway::Means::create()));
   TRY(server->engine_.start({&server->agents_, &server->links_, &server->switchboard_,
-                             &server->followers_, &server->depots_, &server->own_nodes_}));
+                             &server->followers_, &server->depots_, &server->own_nodes_,
+                             server->gateway_.get()}));
   return server;
 }
 
 PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
                        std::string fingerprint, std::unique_ptr<store::Store> store,
-                       std::unique_ptr<blobs::BlobStore> blobs)
+                       std::unique_ptr<blobs::BlobStore> blobs, gateway::Means means)
     : options_(std::move(options)),
       lock_(std::move(lock)),
       authority_(std::move(authority)),
@@ -59,6 +60,7 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
       node_authority_(engine_, authority_, options_.node_certificate_lifetime),
       links_(engine_),
       agents_(links_),
+      gateway_(gateway::Gateway::start(engine_, *store_, gateway_hooks(), std::move(means))),
       followers_(workers_),
       depots_(engine_, *store_, *blobs_, workers_),
       services_{engine_,
@@ -67,6 +69,7 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
                 node_authority_,
                 links_,
                 switchboard_,
+                *gateway_,
                 network_checks_,
                 workers_,
                 followers_,
@@ -77,8 +80,16 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
                 [this] { return public_url(); }},
       port_(options_.listen.port) {}
 
-// The engine goes first, so that the connections which then close are not taken for lost nodes.
+gateway::Hooks PoolServer::gateway_hooks() {
+  return {.in_background = [this](std::function<void()> task) {
+    return workers_.try_post(0, std::move(task));
+  }};
+}
+
+// The gateway has tokens for the engine to commit. That goes next, so that the connections which
+// then close are not taken for lost nodes.
 PoolServer::~PoolServer() {
+  gateway_->stop();
   engine_.stop();
   workers_.stop();
   switchboard_.stop();

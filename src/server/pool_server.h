@@ -28,7 +28,8 @@ class PoolServer {
   static Result<std::unique_ptr<PoolServer>> open(Options options);
 
   PoolServer(Options options, os::Fd lock, crypto::Identity authority, std::string fingerprint,
-             std::unique_ptr<store::Store> store, std::unique_ptr<blobs::BlobStore> blobs);
+             std::unique_ptr<store::Store> store, std::unique_ptr<blobs::BlobStore> blobs,
+             gateway::Means means);
   PoolServer(const PoolServer&) = delete;
   PoolServer& operator=(const PoolServer&) = delete;
   ~PoolServer();
@@ -46,6 +47,7 @@ class PoolServer {
 
  private:
   Result<crypto::Identity> fresh_identity() const;
+  gateway::Hooks gateway_hooks();
 
   Options options_;
   os::Fd lock_;
@@ -59,6 +61,7 @@ class PoolServer {
   api::NetworkChecks network_checks_{engine_, links_};
   backends::AgentBackend agents_;
   api::Workers workers_;
+  std::unique_ptr<gateway::Gateway> gateway_;
   api::Followers followers_;
   api::Depots depots_;
   api::OwnNodes own_nodes_;

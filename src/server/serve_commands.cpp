@@ -1,5 +1,4 @@
 #include <malloc.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "agent/machine/address.h"
 #include "agent/room_flags.h"
 #include "os/events.h"
+#include "os/poller.h"
 #include "os/system.h"
 #include "protocol/client_file.h"
 #include "server/commands.h"
@@ -107,10 +107,7 @@ Result<std::vector<std::string>> place_flags(const os::Arguments& arguments) {
 void tune_process() {
   mallopt(M_ARENA_MAX, 2);  // else each worker keeps a heap of its own
   (void)std::signal(SIGPIPE, SIG_IGN);
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  os::raise_open_files();
 }
 
 void run_until_told(PoolServer& server, OwnAgents& agents, const os::SignalQueue& signals) {

@@ -9,6 +9,7 @@
 #include "control/jobs.h"
 #include "control/nodes.h"
 #include "control/services.h"
+#include "control/settings.h"
 #include "sim/machine.h"
 #include "sim/memory_store.h"
 #include "sim/scenario.h"

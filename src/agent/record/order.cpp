@@ -86,6 +86,7 @@ const Type& describe(Tag<Order> /*unused*/) {
                                         field<&Order::containers>("containers"),
                                         field<&Order::room>("room"),
                                         field<&Order::outlet>("outlet").sparse(),
+                                        field<&Order::open_files>("open_files").sparse(),
                                     });
   return type;
 }

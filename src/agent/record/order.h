@@ -68,7 +68,8 @@ struct Order {
   std::optional<std::string> containers;  // the program that runs images
   std::optional<Room> room;               // filled in by the steps that prepare it
 
-  std::optional<Outlet> outlet;  // if it serves
+  std::optional<Outlet> outlet;            // if it serves
+  std::optional<std::int64_t> open_files;  // its soft limit, if not the agent's own
 };
 
 Cgroup cgroup_of(const Order& order);

@@ -67,7 +67,7 @@ class Folders {
     furniture_.has_working_folder = added && launch.workdir;
     if (!added) {
       const std::string why = text("its folder is not mounted: {}", added.error().message);
-      if (launch.sandbox || !launch.outputs.empty()) return invalid("{}", why);
+      if ((launch.sandbox && !launch.roams) || !launch.outputs.empty()) return invalid("{}", why);
       os::tell(why);
     }
     for (const Mount& mount : launch.mounts) {

@@ -78,8 +78,11 @@ bool all_held_by(std::set<std::int64_t> sockets, const std::set<pid_t>& processe
   return false;
 }
 
+}  // namespace
+
 // Linux takes the address that stands for every interface to mean loopback.
-Result<os::Fd> begin_connection(const Address& address, int port) {
+Result<os::Fd> begin_connection(const JobListener& listener) {
+  const auto& [port, address, _] = listener;
   sockaddr_in old = {.sin_family = AF_INET, .sin_port = htons(port)};
   sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
   const bool is_six = address.size() == 4;
@@ -97,35 +100,53 @@ Result<os::Fd> begin_connection(const Address& address, int port) {
   return os::errno_failure("connect to", text("port {}", port));
 }
 
-}  // namespace
-
-Result<PortConnection> connect_to_job(int port, const std::set<pid_t>& processes) {
+Result<JobListener> listener_of_job(int port, const std::function<std::set<pid_t>()>& processes) {
   const auto listeners = listeners_on(port);
-  PortConnection connection{.port = port};
-  for (const auto& [inode, _] : listeners) connection.listeners.insert(inode);
+  JobListener found{.port = port};
+  for (const auto& [inode, _] : listeners) found.inodes.insert(inode);
   if (listeners.empty()) return fail(Fault::not_found, "the job does not listen on port {}", port);
   // All of them, since it is the kernel that chooses among those on one port.
-  if (!all_held_by(connection.listeners, processes)) {
+  if (!all_held_by(found.inodes, processes())) {
     return fail(Fault::forbidden, "port {} of the job's node belongs to something else", port);
   }
   // IPv4 if there is the choice, since a node's IPv6 may be switched off.
-  const auto chosen =
-      std::ranges::min_element(listeners, {}, [](const auto& one) { return one.second.size(); });
-  connection.socket = TRY(begin_connection(chosen->second, port));
-  return connection;
+  found.address = std::ranges::min_element(listeners, {}, [](const auto& one) {
+                    return one.second.size();
+                  })->second;
+  return found;
+}
+
+bool still_listens(const JobListener& listener) {
+  return std::ranges::all_of(listeners_on(listener.port),
+                             [&](const auto& one) { return listener.inodes.contains(one.first); });
+}
+
+bool is_free(int port) {
+  const os::Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in any = {.sin_family = AF_INET, .sin_port = htons(port)};
+  return bind(socket.get(), reinterpret_cast<sockaddr*>(&any), sizeof any) == 0;
+}
+
+bool has_connected(const os::Fd& socket) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  errno = error;
+  return error == 0;
+}
+
+Result<PortConnection> connect_to_job(int port, const std::set<pid_t>& processes) {
+  JobListener listener = TRY(listener_of_job(port, [&] { return processes; }));
+  os::Fd socket = TRY(begin_connection(listener));
+  return PortConnection{std::move(socket), std::move(listener)};
 }
 
 Status confirm(const PortConnection& connection) {
-  int error = 0;
-  socklen_t size = sizeof error;
-  getsockopt(connection.socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
-  errno = error;
-  if (error != 0) return os::errno_failure("connect to", text("port {}", connection.port));
-  for (const auto& [inode, _] : listeners_on(connection.port)) {
-    if (connection.listeners.contains(inode)) continue;
-    return fail(Fault::conflict, "port {} has just changed hands; try again", connection.port);
-  }
-  return {};
+  const int port = connection.listener.port;
+  if (!has_connected(connection.socket))
+    return os::errno_failure("connect to", text("port {}", port));
+  if (still_listens(connection.listener)) return {};
+  return fail(Fault::conflict, "port {} has just changed hands; try again", port);
 }
 
 }  // namespace gpuyard::agent

@@ -5,16 +5,32 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <set>
+#include <vector>
 
 #include "os/file.h"
 
 namespace gpuyard::agent {
 
-struct PortConnection {
-  os::Fd socket;  // never blocks, and is writable once the connection is made or has failed
+struct JobListener {
   int port = 0;
-  std::set<std::int64_t> listeners;  // by inode
+  std::vector<std::uint32_t> address;  // one word or four, as they lie in memory
+  std::set<std::int64_t> inodes;       // of all the sockets that listen on the port
+};
+
+// `processes` gives the job's, and is called only if something listens.
+Result<JobListener> listener_of_job(int port, const std::function<std::set<pid_t>()>& processes);
+bool still_listens(const JobListener& listener);
+bool is_free(int port);
+
+// It never blocks, and is writable once the connection is made or has failed.
+Result<os::Fd> begin_connection(const JobListener& listener);
+bool has_connected(const os::Fd& socket);  // else errno says why not
+
+struct PortConnection {
+  os::Fd socket;
+  JobListener listener;
 };
 
 // `processes` are the job's.

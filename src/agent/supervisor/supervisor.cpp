@@ -19,6 +19,7 @@
 #include "agent/supervisor/step.h"
 #include "agent/supervisor/visits.h"
 #include "os/events.h"
+#include "os/poller.h"
 #include "os/process_tree.h"
 #include "os/system.h"
 
@@ -91,6 +92,7 @@ class Supervisor {
       lease_ = *std::move(lease);
     }
     pacer_.emplace(record_, order_, *account, log_);
+    if (order_.open_files) os::set_open_files(*order_.open_files);
     if (auto end = has_steps(order_) ? prepare() : std::nullopt) return end;
     pacer_->prepare(order_, *account);
     // Only now, so that a room's own processes are not taken for the job's.

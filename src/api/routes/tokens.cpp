@@ -75,7 +75,7 @@ Answer list(Call& call) {
 
 Answer revoke(Call& call) {
   const std::string& id = call.placeholders[0];
-  return call.command([&](engine::Turn& turn) -> Result<engine::Done> {
+  Answer revoked = call.command([&](engine::Turn& turn) -> Result<engine::Done> {
     const auto token = TRY(store::token_with_id(turn.database, id));
     if (!token || (call.user.role != Role::admin && !owns(call.user, *token))) {
       return fail(Fault::not_found,
@@ -84,6 +84,8 @@ Answer revoke(Call& call) {
     TRY(store::revoke_token(turn.database, id, turn.now));
     return engine::Done{id, codec::to_json(*TRY(store::token_with_id(turn.database, id)))};
   });
+  call.pool.gateway.forget_credentials();
+  return revoked;
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ Answer usage(Call& call) {
     if (wanted && auth::may_see(call.user, entry.user, entry.team)) sums.add(entry);
   };
 
+  call.pool.gateway.settle();
   // What is owed and what is stored are taken at one moment, so that no second is in both.
   std::vector<LedgerEntry> owed;
   const std::int64_t last_row = TRY(call.pool.engine.run([&](engine::Turn& turn) {
@@ -59,6 +60,7 @@ Answer usage(Call& call) {
 Answer ledger(Call& call) {
   const std::int64_t limit = TRY(call.limit());
   std::int64_t last_row = TRY(call.query<std::int64_t>("after", 0));
+  call.pool.gateway.settle();
   std::int64_t looked_at = 0;
   std::vector<LedgerEntry> entries;
   TRY(call.pool.store.read([&](store::Database& database) {
@@ -81,7 +83,7 @@ std::vector<Route> usage_routes() {
       {.method = "GET",
        .path = "/api/v1/usage",
        .id = "getUsage",
-       .summary = "Card-seconds and cost, running attempts included.",
+       .summary = "Card-seconds, tokens and cost, running attempts included.",
        .handle = usage,
        .query = {{"by", "string", "some of team, user, model and cluster, with commas"},
                  {"from", "integer", "Unix seconds"},
