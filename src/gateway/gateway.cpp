@@ -181,7 +181,7 @@ class OwnThread final : public Gateway {
   }
 
   void each_second(Instant now) {
-    desk_.lines.keep_alive();
+    for (const NodeId node : desk_.lines.keep_alive()) hooks_.on_silence(node);
     for (auto next = desk_.errands.begin(); next != desk_.errands.end();)
       (*next++)->look_at_the_time(now);
     reception_.access.forget_old(now);

@@ -39,6 +39,8 @@ struct Grounding {
 };
 
 struct Hooks {
+  // A node's tunnel has fallen silent, which its other connections would notice much later.
+  std::function<void(NodeId)> on_silence;
   // Runs a task that may block. False if too many are waiting.
   std::function<bool(std::function<void()>)> in_background;
   // Called within such a task.

@@ -54,12 +54,13 @@ void Lines::flush() {
   unflushed_.clear();
 }
 
-void Lines::keep_alive() {
+std::vector<NodeId> Lines::keep_alive() {
   std::vector<NodeId> silent;
   for (auto& [node, link] : links_) {
     if (!link.tunnel.keep_alive()) silent.push_back(node);
   }
   for (const NodeId node : silent) detach(node);
+  return silent;
 }
 
 void Lines::close_idle() {
@@ -189,10 +190,10 @@ void Lines::on_closed(LineId id, bool refused) {
   if (line.listener == nullptr) return;
   line.parser->end_of_input();
   if (line.parser->message.done) return line.listener->on_answer(line.parser->message);
-  using enum Listener::Cut;
-  line.listener->on_cut(refused                      ? Listener::Cut::refused
-                        : line.reused && !line.heard ? stale
-                                                     : broken);
+  using Cut = Listener::Cut;
+  line.listener->on_cut(refused                      ? Cut::refused
+                        : line.reused && !line.heard ? Cut::stale
+                                                     : Cut::broken);
 }
 
 void Lines::confirm(LineId id, Line& line) {

@@ -49,7 +49,7 @@ class Lines {
   void serve(const os::Poller::Event& event);
   void flush();
   void close_idle();
-  void keep_alive();  // once a second
+  std::vector<NodeId> keep_alive();  // once a second; gives the nodes that it has given up
 
   bool reaches(NodeId node, const AttemptId& replica) const;
   // It must be reached. The listener hears nothing before this returns.

@@ -25,7 +25,7 @@ const Boxed<Partition>& partition_of(const Member& member) {
 CardSet cleared_cards(const Candidate& c, const Member& member, const Room& room) {
   CardSet cards;
   if (c.group == nullptr) return cards;
-  const std::optional<Partition>& partition = partition_of(member);
+  const Boxed<Partition>& partition = partition_of(member);
   if (c.group->partition != (partition ? std::optional(kind_of(*partition)) : std::nullopt)) {
     return cards;
   }

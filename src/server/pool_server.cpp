@@ -81,9 +81,12 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
       port_(options_.listen.port) {}
 
 gateway::Hooks PoolServer::gateway_hooks() {
-  return {.in_background = [this](std::function<void()> task) {
-    return workers_.try_post(0, std::move(task));
-  }};
+  const auto hang_up = [this](NodeId node) {
+    engine_.post([this, node](engine::Turn& /*turn*/) { links_.close(node); });
+  };
+  return {.on_silence = hang_up, .in_background = [this](std::function<void()> task) {
+            return workers_.try_post(0, std::move(task));
+          }};
 }
 
 // The gateway has tokens for the engine to commit. That goes next, so that the connections which
