@@ -65,6 +65,14 @@ Result<std::optional<Revision>> revision_for(const State& state, const Config& n
       return std::nullopt;
     }
   }
+  if (const auto found = state.services.find(given.name); found != state.services.end()) {
+    for (const Replica& replica : found->second.deployment.replicas) {
+      const auto job = state.jobs.find(replica.job);
+      if (job == state.jobs.end() || job->second.spec().team == service.team) continue;
+      return in_field(
+          "name", fail(Fault::conflict, "was another team's, whose replicas have not ended yet"));
+    }
+  }
   Revision revision{.recipe = service.recipe, .user = user.name, .caller = given.recipe.job.caller};
   TRY(could_run(state, next, service, revision, now));
   return revision;

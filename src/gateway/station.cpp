@@ -33,7 +33,8 @@ void Station::update(std::shared_ptr<const Deployment> next, Instant now) {
 
 void Station::configure(const Config& config) {
   const auto found = deployment ? config.services.find(deployment->name) : config.services.end();
-  deleted = found == config.services.end();
+  const bool was_deleted = std::exchange(deleted, found == config.services.end());
+  if (!deleted && was_deleted) statistics = {};  // they were a namesake's
   if (!deleted) spec = found->second;
   for (const auto& [_, backend] : backends_) {
     const auto cluster = config.clusters.find(backend->replica.cluster);

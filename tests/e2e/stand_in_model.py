@@ -5,6 +5,7 @@ Each request is written to $NOTES/requests, and these files in $NOTES steer it:
 
   unwell, unwell-JOB    /health answers 503
   starting              it does not listen yet
+  slow-JOB              each token takes 20 ms
 
 A request's `stand_in` member steers that one: {"pause_at": N, "until_gone": PATH} waits before
 token N while the path exists, {"status": N}, {"no_usage": true}, {"pad": N} makes tokens longer,
@@ -100,6 +101,8 @@ class Handler(BaseHTTPRequestHandler):
             while n == self.steer.get("pause_at") and os.path.exists(self.steer["until_gone"]):
                 if select.select([self.connection], [], [], 0.02)[0]:
                     raise Gone
+            if (NOTES / f"slow-{JOB}").exists():
+                time.sleep(0.02)
             yield n, f"w{n}{'.' * self.steer.get('pad', 0)} "
 
     def event(self, data):
@@ -111,7 +114,8 @@ class Handler(BaseHTTPRequestHandler):
             given = body["messages"][-1]["content"] if body.get("continue_final_message") else ""
         else:
             given = body["prompt"].partition(":")[2]
-        first, count = len(given.split()), body.get("max_tokens", 5)
+        first = len(given.split())
+        count = body.get("max_tokens", 5 - first)
         head = {"id": f"answer-{JOB}", "object": "chunk", "created": 1, "model": "stand-in"}
         usage = self.usage(prompt_tokens=PROMPT_TOKENS + first, completion_tokens=count)
         if not body.get("stream"):

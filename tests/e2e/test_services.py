@@ -4,6 +4,8 @@ import json
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -182,6 +184,16 @@ def test_a_queue_brings_more_replicas_and_one_that_finds_no_card_harms_nothing(p
     assert waiting["reason"]
 
 
+def test_the_faster_replica_is_chosen_until_it_is_busy(pool, gate):
+    model = StandIn(pool, "m", replicas=2, concurrency=1, **CAMPUS)
+    slow, fast = model.jobs()
+    (model.notes / f"slow-{slow}").touch()
+    served_by = [model.ask(max_tokens=20)["job"] for _ in range(12)]
+    assert 1 <= served_by.count(slow) < 4
+    with streaming(pool.api, chat("m", **pause(gate, 1))) as stream:
+        assert {stream.read_words(1).chunks[0]["job"], model.ask()["job"]} == {slow, fast}
+
+
 def test_a_conversation_stays_where_its_beginning_is(pool):
     model = StandIn(pool, "m", replicas=3, **CAMPUS)
     homes = set()
@@ -272,11 +284,12 @@ def test_a_replica_that_crashes_at_start_backs_off_and_shows_its_log(pool):
     assert model.when()["setback"] is None
 
 
-def test_only_the_replicas_own_port_and_key_lead_to_it(pool):
+def test_a_replica_needs_no_health_path_and_is_closed_to_its_neighbours(pool):
     model = StandIn(pool, "m", health=None, **CAMPUS)
     [replica] = model.noted("replicas")
-    ran = pool.admin.run(f"curl -s -d '{{}}' 127.0.0.1:{replica['port']}{CHAT}")
-    assert "not my key" in ran.stdout
+    with closing(HTTPConnection("127.0.0.1", replica["port"])) as neighbour:
+        neighbour.request("POST", CHAT, "{}")
+        assert neighbour.getresponse().status == 401
     assert model.ask()["job"] == replica["job"]
 
 

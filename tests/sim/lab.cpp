@@ -122,6 +122,9 @@ void Lab::settle() {
     must(control::check_sanity(state, now));
     const control::Changes changes = control::take_changes(state);
     store.commit(changes);
+    for (const auto& made : changes.submissions) {
+      if (made->service) workload_[{made->id}] = {JobScript{.runs = RunTime{}}};
+    }
     if (on_commit) on_commit(changes);
     if (changes.orders.empty()) return;
     for (const control::Order& order : changes.orders) {
