@@ -50,15 +50,16 @@ Result<ServiceSpec> applied_by(const Config& present, const User& user, ServiceS
   return in_a_team(user, std::move(service));
 }
 
-// Whoever only scales a service does not become the account that it runs as. One that has never
-// come up takes the folder and variables of each new try.
+// Whoever only scales a service does not become the account that it runs as. One that is down
+// takes the folder and variables of each new try.
 Result<std::optional<Revision>> revision_for(const State& state, const Config& next,
                                              const User& user, const ServiceSpec& given, Time now) {
   const ServiceSpec& service = next.services.at(given.name);
   const auto before = state.config->services.find(given.name);
   if (before != state.config->services.end()) {
     const Deployment& deployment = state.services.at(given.name).deployment;
-    const bool in_trouble = deployment.failures > 0 && !deployment.revision.proven;
+    const bool in_trouble =
+        deployment.failures > 0 && std::ranges::none_of(deployment.replicas, &Replica::healthy);
     if (can_go_on(next, deployment.revision, service) && !in_trouble) {
       if (before->second.spares != service.spares)
         TRY(could_run(state, next, service, deployment.revision, now));

@@ -1,6 +1,8 @@
 // Streams as engines send them, cut at every point.
 #include "gateway/transcript.h"
 
+#include <gmock/gmock.h>
+
 #include "base/text.h"
 #include "gateway/statistics.h"
 #include "support/checks.h"
