@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "cli/figures.h"
 #include "cli/output.h"
 
 namespace gpuyard::cli {
@@ -119,7 +120,7 @@ void add_costs(const JobRecord& job, Table& table) {
   table.add({"Cost", cost_text(job)});
   if (job.cost_per_million) {
     table.add(
-        {"Cost of work", text("{} per million {}; {} for 1 {}", *job.cost_per_million,
+        {"Cost of work", text("{} per million {}; {} for 1 {}", cents_cell(job.cost_per_million),
                               cell(job.unit), amount_text(job.work_per_money), job.currency)});
   }
   if (spent.kwh) {

@@ -31,6 +31,14 @@ std::string seconds_cell(std::optional<double> seconds) {
   return rough_duration(Duration(std::llround(*seconds * 1000)));
 }
 
+std::string cents_cell(std::optional<Money> money) {
+  constexpr std::int64_t cent = 10'000;
+  if (!money) return "-";
+  const std::int64_t rest = money->count % cent;
+  return to_text(money->count < cent ? *money
+                                     : Money{money->count - rest + (rest >= cent / 2 ? cent : 0)});
+}
+
 std::string share_cell(std::optional<double> share) {
   return share ? text("{:.0f}%", *share * 100) : "-";
 }

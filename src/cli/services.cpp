@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/figures.h"
 #include "cli/output.h"
 
 namespace gpuyard::cli {
@@ -36,13 +37,6 @@ std::string replicas_text(const ServiceRecord& service) {
               service.spares > 0 ? text(" +{} spare", service.spares) : "");
 }
 
-std::string to_the_cent(const std::optional<Money>& money) {
-  constexpr std::int64_t cent = 10'000;
-  if (!money || money->count < cent) return cell(money);
-  return cell(
-      Money{money->count - money->count % cent + (money->count % cent >= cent / 2 ? cent : 0)});
-}
-
 std::string services_text(const std::vector<ServiceRecord>& services) {
   if (services.empty()) return "There are no services. `gpuyard serve MODEL` starts one.\n";
   Table table({"NAME", "TEAM", "STATE", "READY", "BUSY", "WAITING", "FIRST TOKEN P50 / P95 / P99",
@@ -51,7 +45,7 @@ std::string services_text(const std::vector<ServiceRecord>& services) {
   for (const ServiceRecord& one : services) {
     table.add({one.name, one.team, cell(one.state), replicas_text(one), cell(one.figures.in_flight),
                cell(one.figures.waiting), percentiles_text(one.figures.first_token),
-               availability_text(one), to_the_cent(one.cost_per_million),
+               availability_text(one), cents_cell(one.cost_per_million),
                one.simulated ? "simulated" : ""});
     if (!one.setback) continue;
     notes += printable(text("{0}: {1}; see `gpuyard services {0}`", one.name,
@@ -95,10 +89,10 @@ std::string service_text(Session& session, const ServiceRecord& service) {
     facts.add(
         {"prices", text("{} in and {} out, {} a million tokens", input, output, service.currency)});
   if (service.cost) {
-    facts.add({"cards", text("{} {} for {} so far{}", to_the_cent(service.cost), service.currency,
+    facts.add({"cards", text("{} {} for {} so far{}", cents_cell(service.cost), service.currency,
                              counted(*service.tokens, "token"),
                              service.cost_per_million
-                                 ? text(", {} a million", to_the_cent(service.cost_per_million))
+                                 ? text(", {} a million", cents_cell(service.cost_per_million))
                                  : "")});
   }
   if (service.rolled_back) facts.add({"update", *service.rolled_back});
