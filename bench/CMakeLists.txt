@@ -3,6 +3,12 @@
 add_executable(bench-decisions EXCLUDE_FROM_ALL decisions.cpp)
 target_link_libraries(bench-decisions PRIVATE control codec)
 
+add_executable(bench-stand-in-replica EXCLUDE_FROM_ALL stand_in_replica.cpp)
+target_link_libraries(bench-stand-in-replica PRIVATE fmt::fmt-header-only -static-libstdc++ -static-libgcc)
+
+add_executable(bench-player EXCLUDE_FROM_ALL player.cpp)
+target_link_libraries(bench-player PRIVATE fmt::fmt-header-only openssl)
+
 if(GPUYARD_TESTS) # it runs on the tests' stand-in driver
   add_executable(bench-limiter EXCLUDE_FROM_ALL limiter.cpp)
   target_link_libraries(bench-limiter PRIVATE slice_jobs ${CMAKE_DL_LIBS})

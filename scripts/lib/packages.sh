@@ -25,6 +25,9 @@ long_test_packages=(runc uidmap)
 # scripts/test-gpu --bundle
 bundle_packages=(patchelf)
 
+# bench/versus-nginx
+nginx_packages=(nginx-light openssl wrk)
+
 # scripts/fuzz
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 
