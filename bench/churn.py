@@ -119,7 +119,7 @@ def report_ledger(outcomes: list[Outcome], ledger: Metered) -> bool:
     print(f"\n{'':16}{'delivered':>14}{'ledger':>14}")
     holds = True
     for title, delivered, metered, leeway in rows:
-        agrees = abs(metered - delivered) <= leeway
+        agrees = delivered - leeway <= metered <= delivered + leeway
         holds = holds and agrees
         print(f"{title:16}{delivered:14,}{metered:14,}  {verdict(agrees)}")
     print(f"{ledger.estimated:,} of the ledger's tokens are marked as estimated.")
