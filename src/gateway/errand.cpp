@@ -5,8 +5,11 @@
 namespace gpuyard::gateway {
 namespace {
 
-// A request that brings down one replica after another must not get to them all.
-constexpr int most_setbacks = 3;
+// A request that brings down one replica after another must not get to them all. The loss of a
+// whole node is seldom its doing, and a long answer that is not streamed may meet several.
+constexpr int setback_of_a_node = 1;
+constexpr int setback_of_a_replica = 8;
+constexpr int most_setbacks = 3 * setback_of_a_replica;
 constexpr int most_tries = 64;
 // A request is taken from a replica that has failed its probes, and been silent, for so long.
 constexpr Duration hang_patience = 10s;
@@ -132,7 +135,12 @@ void Errand::on_cut(Cut how) {
   }
   const bool possible = (how != Cut::broken || prepare_again()) && tries_ < most_tries;
   if (over_) return;
-  if (!possible || (how == Cut::broken && ++setbacks_ > most_setbacks)) {
+  if (how == Cut::broken) {
+    const bool node_stands =
+        desk_.lines.reaches(backend_->replica.node, *backend_->replica.attempt);
+    setbacks_ += node_stands ? setback_of_a_replica : setback_of_a_node;
+  }
+  if (!possible || setbacks_ > most_setbacks) {
     return fail(
         {502, "replica_lost",
          text("the replica of {} that had this request was lost", quoted(station_->spec.name))});
@@ -143,10 +151,11 @@ void Errand::on_cut(Cut how) {
 }
 
 bool Errand::try_another() {
-  if (setbacks_ > 0 || tries_ >= most_tries || !station_->has_other_than(*backend_, wish_))
+  if (setbacks_ >= setback_of_a_replica || tries_ >= most_tries ||
+      !station_->has_other_than(*backend_, wish_))
     return false;
   if (!prepare_again()) return over_;
-  ++setbacks_;
+  setbacks_ += setback_of_a_replica;
   leave_replica();
   wish_.rather_not = backend_->replica.job;
   Statistics::Minute& minute = station_->statistics.at(Instant::clock::now());
