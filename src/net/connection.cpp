@@ -142,6 +142,7 @@ void Connection::dispatch() {
   request->peer_expiry = peer_expiry_;
 
   parser_.reset();
+  input_.shrink_to_fit();  // an answer may stream for minutes, beside thousands of others
   count_body(0);
   phase_ = Phase::waiting;
   deadline_.cancel();
