@@ -9,6 +9,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
+from statistics import fmean
 
 from losses import Kind, Loss, Wrecker, plan_losses
 from player import Outcome, Player, Request
@@ -143,7 +144,7 @@ def read_options() -> tuple[argparse.Namespace, list[Arrival]]:
     parser.add_argument("--losses", type=between(0, 100_000), default=1963)
     parser.add_argument("--requests", type=between(1, 10**9))
     parser.add_argument("--speed", type=between(1, 100_000), default=9)
-    parser.add_argument("--pace", type=between(1, 1000), default=10)
+    parser.add_argument("--pace", type=between(1, 1000), default=4)
     parser.add_argument("--replicas", type=between(2, 100), default=24)
     parser.add_argument("--seed", type=between(0, 2**32), default=1)
     parser.add_argument("--no-resume", action="store_true")
@@ -170,7 +171,11 @@ def main() -> int:
         with Player(pool, pool.new_key()) as player:
             replay(player, wrecker, times, requests, losses)
             outcomes = player.outcomes()
-        held = [report_losses(wrecker.done, options.losses), report_requests(outcomes, pool)]
+        held = [report_losses(wrecker.done, options.losses)]
+        if wrecker.running:
+            print(f"Before a loss, {fmean(wrecker.running):.1f} replicas ran undisturbed on "
+                  f"average, and at the least {min(wrecker.running)}.")
+        held.append(report_requests(outcomes, pool))
         report_latency(outcomes)
         held.append(report_ledger(outcomes, pool.metered()))
         await_that(lambda: bool(pool.service()["ready"] == options.replicas), STUCK_AFTER_S, 0.5)

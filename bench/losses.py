@@ -52,6 +52,7 @@ class Wrecker:
         self.chance = chance
         self.under_way: dict[Node, Iterator[None]] = {}
         self.done: list[Loss] = []
+        self.running: list[int] = []  # the replicas that were left in peace, before each loss
 
     def begin(self, loss: Loss) -> bool:
         """On a node with streams in flight, or else with a replica. False if there is none."""
@@ -61,6 +62,7 @@ class Wrecker:
         streaming = [node for node in serving if node.replica and node.replica.streams() > 0]
         if not serving:
             return False
+        self.running.append(len(serving))
         node = self.chance.choice(streaming or serving)
         self.under_way[node] = self.course(node, loss)
         next(self.under_way[node])

@@ -22,12 +22,12 @@ MOST_MIB = 800
 CONNECTIONS = 64
 ROUNDS = 5
 ROUND_S = 4
-TRIAL_S = 2
+STREAMED_ROUND_S = 2
 PROMPT_TOKENS, OUTPUT_TOKENS = 32, 16
 
 STREAMS = 8000
-OPENED_A_SECOND = 500
-LONG_STREAM = Request(prompt_tokens=1000, output_tokens=80, pace_ms=500)
+OPENED_A_SECOND = 160  # where OpenSSL is set to prefer P-384, two cores manage about 250
+LONG_STREAM = Request(prompt_tokens=1000, output_tokens=65, pace_ms=1000)
 LONGEST_PAUSE_S = 5
 
 # The request is made once, so wrk runs no Lua while it measures.
@@ -91,19 +91,21 @@ class Bench:
         return list(rounds.values())
 
     def best_nginx(self, stack: ExitStack) -> str:
-        rates = {}
-        for workers in sorted({1, len(os.sched_getaffinity(0))}):
-            for tuning in (Tuning(workers, "on"), Tuning(workers, "off")):
-                url = stack.enter_context(two_hops(self.pool.folder, tuning, self.replica.port()))
-                rates[url] = self.load(url, CONNECTIONS, TRIAL_S).rate
-                print(f"nginx with {tuning}: {rates[url]:,.0f} a second", flush=True)
-        return max(rates, key=rates.__getitem__)
+        tunings = [Tuning(workers, buffering) for buffering in ("on", "off")
+                   for workers in sorted({1, len(os.sched_getaffinity(0))})]
+        urls = [stack.enter_context(two_hops(self.pool.folder, tuning, self.replica.port()))
+                for tuning in tunings]
+        rates = [median(one.rate for one in rounds)
+                 for rounds in self.alternate(urls, CONNECTIONS, 1)]
+        for tuning, rate in zip(tunings, rates):
+            print(f"nginx with {tuning}: {rate:,.0f} a second", flush=True)
+        return urls[rates.index(max(rates))]
 
     def rate(self, nginx: str) -> bool:
         print(f"\nRequests a second, over {CONNECTIONS} connections")
-        self.load(self.ours, CONNECTIONS, TRIAL_S)  # as warm as nginx
+        self.load(self.ours, CONNECTIONS, 1)  # as warm as nginx
         ratios = []
-        for streamed, seconds in ((False, ROUND_S), (True, TRIAL_S)):
+        for streamed, seconds in ((False, ROUND_S), (True, STREAMED_ROUND_S)):
             both = self.alternate([self.ours, nginx], CONNECTIONS, seconds, streamed)
             medians = [median(one.rate for one in rounds) for rounds in both]
             ratios.append(medians[0] / medians[1])
@@ -143,9 +145,10 @@ class Bench:
         before = [resident_mib(pid) for pid in pids]
         samples = []
         with Player(self.pool, self.key) as player:
-            for _ in range(STREAMS):
+            began = time.monotonic()
+            for number in range(STREAMS):
+                time.sleep(max(began + number / OPENED_A_SECOND - time.monotonic(), 0))
                 player.send(LONG_STREAM)
-                time.sleep(1 / OPENED_A_SECOND)
             player.send_no_more()
             while player.is_playing():
                 samples.append((time.monotonic(), [resident_mib(pid) for pid in pids]))
