@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "cli/network.h"
+#include "cli/serve/command.h"
 
 namespace gpuyard::cli {
 namespace {
@@ -24,6 +25,7 @@ Commands all_commands() {
   add("Start", connect_commands());
   add("Work", work_commands());
   add("Work", interactive_commands());
+  add("Work", {serve_command()});
   add("Work", trial_commands());
   add("Work", profile_commands());
   add("Work", forward_commands());

@@ -6,6 +6,7 @@
 #include "control/environments.h"
 #include "control/job_data.h"
 #include "control/secrets.h"
+#include "model/engine_needs.h"
 
 namespace gpuyard::control {
 
@@ -75,6 +76,7 @@ Launch launch_of(const State& state, const Job& job, std::size_t rank) {
   env.erase("GPUYARD_ARRAY_INDEX");
   env.erase("GPUYARD_RUNTIME");
   env.erase("GPUYARD_SERVICE");
+  env.erase(share_variable);
   if (env.erase("GPUYARD_SLICE") > 0) env.erase("LD_PRELOAD");
   if (networked) {
     for (const auto& [name, value] : rendezvous(state, attempt, rank)) env[name] = value;
@@ -83,6 +85,8 @@ Launch launch_of(const State& state, const Job& job, std::size_t rank) {
   for (const auto& [name, value] : spec.env) env[name] = value;
   if (attempt.runtime) env["GPUYARD_RUNTIME"] = attempt.runtime->name();
   if (const auto& service = job.submission->service) env["GPUYARD_SERVICE"] = *service;
+  if (const auto slice = slice_of(member); slice && slice->way == Way::unenforced)
+    env[share_variable] = std::to_string(slice->memory_mib * 1000 / slice->total_mib);
   env["GPUYARD_JOB_ID"] = to_text(job.id);
   env["GPUYARD_ATTEMPT"] = std::to_string(attempt.id.number);
   env["GPUYARD_GPUS_PER_NODE"] = std::to_string(member.devices.size());

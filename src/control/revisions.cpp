@@ -6,6 +6,7 @@
 #include "control/ownership.h"
 #include "control/services.h"
 #include "control/settings.h"
+#include "model/engine_needs.h"
 #include "model/engines.h"
 
 namespace gpuyard::control {
@@ -106,10 +107,18 @@ Result<Admission> admit_replica(const State& state, const Config& config,
 
   TRY(may_act_for(user, *service.team));
   const Origin nowhere;
-  const JobRequest request{&job, &nowhere, &service.name, variants_of(revision.recipe)};
+  JobRequest request{&job, &nowhere, &service.name, variants_of(revision.recipe)};
+  if (revision.recipe.engine && job.environment) {
+    request.variants = with_model_mounted(TRY(in_field("environment", variants_for(config, job))),
+                                          revision.recipe);
+  }
   Admission admission = TRY(admit(state, config, user, {request}, now)).front();
   TRY(check_command(*admission.submission));
   if (!admission.rejection) return admission;
+  if (const auto plain = without_cards(revision.recipe)) {
+    const Revision lesser{revision.number, *plain, revision.user, revision.caller};
+    return admit_replica(state, config, service, lesser, spare_in, now);
+  }
   return fail(Fault::conflict, "no node could run a replica: {}", *admission.rejection);
 }
 

@@ -2,5 +2,5 @@
 # the system's OpenSSL, which libcurl has loaded anyway, and so must not use `crypto`.
 find_package(CURL REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
-gpuyard_layer(fetch USES codec os LINKS CURL::libcurl OpenSSL::Crypto)
+gpuyard_layer(fetch USES codec os sizing LINKS CURL::libcurl OpenSSL::Crypto)
 gpuyard_program(gpuyard-fetch main.cpp fetch)

@@ -9,7 +9,9 @@
 #include "codec/json.h"
 #include "codec/price_types.h"
 #include "fetch/copy.h"
+#include "fetch/hub.h"
 #include "os/system.h"
+#include "sizing/facts.h"
 
 namespace {
 
@@ -54,6 +56,8 @@ int main(int argc, char** argv) {
   umask(022);
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
+  if (argc == 3 && std::string_view(argv[1]) == sizing::hub_argument)
+    return describe_model(argv[2]);
   const Result<int> status =
       argc == 4 ? run({argv[1]}, argv[2], argv[3]) : invalid("only the agent runs this");
   if (!status) os::print(status.error().message);

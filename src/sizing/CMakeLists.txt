@@ -1,0 +1,1 @@
+gpuyard_layer(sizing USES codec os)
