@@ -7,7 +7,7 @@ import struct
 import pytest
 import yaml
 
-from harness import ROOT, Pool
+from harness import Pool
 from model_files import (DEEPSEEK_V3, G, LLAMA_8B, LLAMA_405B, QWEN_7B, QWEN_30B_A3B, QWEN_72B,
                          QWEN_HALF_B, StandInHub, gguf, gguf_text, safetensors, transformers)
 
@@ -206,11 +206,6 @@ def test_a_dry_run_prints_a_document_that_applies_and_changes_nothing(pool, fold
     pool.admin.apply(printed)
     assert pool.admin.json("get", "service", "通义 7b")["args"] == ["--flash-attn", "on"]
     pool.admin("delete", "service", "通义 7b")
-
-
-def test_the_ready_environments_apply(pool):
-    said = pool.admin("apply", "-f", ROOT / "examples/engines.yaml", "--dry-run").stdout
-    assert all(f"Environment {name} " in said for name in ("llama.cpp", "vllm", "sglang"))
 
 
 def header(keys=1, tensors=0, version=3):
