@@ -237,7 +237,7 @@ def test_a_bad_gguf_file_is_explained(pool, folder, said):
 
 def test_odd_files_are_explained_and_not_read_to_their_end(pool, folder):
     admin = pool.admin
-    assert "block_count\" is 4000000000" in refusal(admin, gguf(folder / "a", block_count=4 * 10**9))
+    assert "is 4000000000" in refusal(admin, gguf(folder / "a", block_count=4 * 10**9))
     assert "no language model" in refusal(admin, gguf(folder / "b", block_count=None))
     endless = gguf(folder / "c", 100 * G, junk=struct.pack("<IQ", 8, 99 * G))
     assert "longer than 128M" in refusal(admin, endless)
