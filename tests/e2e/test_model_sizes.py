@@ -179,7 +179,7 @@ def test_the_context_shrinks_only_if_it_must_and_may(pool, folder):
     assert "since 32768 do not fit" in " ".join(planned["reasons"])
     told = plan(pool.admin, model, "--slice", "20G", "--context", 32768)
     assert told["service"]["context"] == 32768 and "may not fit" in " ".join(told["reasons"])
-    assert "weights alone take 15G" in refusal(pool.admin, model, "--slice", "10G", status=1)
+    assert "weights alone take 14.9G" in refusal(pool.admin, model, "--slice", "10G", status=1)
     assert "takes 131072 tokens" in refusal(pool.admin, model, "--context", 200_000)
     assert "32 attention heads" in refusal(pool.admin, model, "--gpus", 3)
 

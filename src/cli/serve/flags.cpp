@@ -92,8 +92,10 @@ Result<ServiceSpec> read_fields(const os::Arguments& arguments) {
         field.name == "model" ? arguments.operands : arguments.values(flag_name(field.name));
     if (field.name == "args" && has_model)
       words.insert(words.end(), arguments.after_dashes.begin(), arguments.after_dashes.end());
+    Value value;
     for (const std::string& word : words)
-      TRY(in_field(field.name, add_word(field.name, word, fields.member(field.name))));
+      TRY(in_field(field.name, add_word(field.name, word, value)));
+    if (!words.empty()) fields.set(field.name, std::move(value));
   }
   return codec::from_value<ServiceSpec>(fields, codec::Reading::strict);
 }

@@ -124,7 +124,7 @@ Result<Choice> as_told(const Facts& facts, const Load& load, const Recipe& recip
                 rough_size(part));
   }
   doubt = text("It may not fit: the engine can use {} of what was asked for",
-               rough_size(usable(load.engine, part)));
+               rough_size(sizing::usable(load.engine, part)));
   return choice;
 }
 
