@@ -80,6 +80,7 @@ Result<Session> Session::open(const protocol::ClientFile& file) {
   session.options_ = options;
   session.client_ = TRY(net::Client::create(std::move(options)));
   session.url_ = file.url;
+  session.ca_file_ = file.ca;
   session.token_ = file.token;
   return session;
 }

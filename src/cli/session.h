@@ -29,6 +29,7 @@ class Session {
   static Result<Session> open(const protocol::ClientFile& file);
 
   const std::string& url() const { return url_; }
+  const std::optional<std::string>& ca_file() const { return ca_file_; }
   // How long a server that has answered once may be away.
   void set_patience(Duration patience) { patience_ = patience; }
 
@@ -74,6 +75,7 @@ class Session {
   net::ClientOptions options_;
   std::unique_ptr<net::Client> client_;
   std::string url_;
+  std::optional<std::string> ca_file_;
   std::string token_;
   Duration patience_ = 30s;
   bool has_answered_ = false;

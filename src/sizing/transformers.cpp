@@ -15,6 +15,7 @@ using codec::Value;
 
 constexpr Bytes longest_json = mib(32);
 constexpr const char* index_file = "model.safetensors.index.json";
+constexpr const char* sentences_file = "sentence_bert_config.json";
 
 // Python writes these, which JSON lacks. No text that is looked at here could hold them.
 std::string without_infinities(const std::string& json) {
@@ -134,6 +135,16 @@ Status add_weights(Repository& repository, Facts& facts) {
   return invalid("it has no weights, and its config.json does not say how large they are");
 }
 
+// vLLM refuses a longer one.
+Status shorten_context(Repository& repository, Facts& facts) {
+  const Value config = TRY(json_in(repository, sentences_file));
+  const Value* length = config.find("max_seq_length");
+  if (length == nullptr || length->kind == Value::Kind::null) return {};
+  const auto most = TRY(in_field(length->key, parse_integer(length->scalar, 1, longest_context)));
+  facts.context = std::min(most, facts.context.value_or(most));
+  return {};
+}
+
 }  // namespace
 
 bool has_weights(const Repository& repository) {
@@ -147,6 +158,8 @@ Result<Facts> transformers_facts(Repository& repository) {
   // Sentence Transformers describes its pooling there.
   facts.names_pooling = repository.files.contains("modules.json");
   facts.embeddings = facts.embeddings || facts.names_pooling;
+  if (repository.files.contains(sentences_file))
+    TRY(in_file(sentences_file, shorten_context(repository, facts)));
   return facts;
 }
 

@@ -9,14 +9,14 @@ import yaml
 
 from harness import Pool
 from model_files import (DEEPSEEK_V3, G, LLAMA_8B, LLAMA_405B, QWEN_7B, QWEN_30B_A3B, QWEN_72B,
-                         QWEN_HALF_B, StandInHub, gguf, gguf_text, safetensors, transformers)
+                         QWEN_HALF_B, StandInHub, gguf, gguf_text, safetensors, shape, transformers)
 
 NODES = {"t4": "T4:2", "rtx": "RTX4090-24G:8", "a100": "A100-80G:4", "h200": "H200:8",
          "npu": "910B-64G:8"}
 DOCUMENTS = [
     *({"kind": "Cluster", "name": name} for name in [*NODES, "plain"]),
-    *({"kind": "Node", "name": name, "cluster": name, "gpus": gpus}
-      for name, gpus in NODES.items()),
+    *({"kind": "Node", "name": name, "cluster": name, "gpus": gpus,
+       "make_partitions": name == "a100"} for name, gpus in NODES.items()),
     {"kind": "Node", "name": "plain", "cluster": "plain"},
     {"kind": "Team", "name": "default", "clusters": ["t4", "rtx", "a100", "npu"]},
     {"kind": "Team", "name": "rich", "clusters": ["h200"]},
@@ -117,6 +117,15 @@ def test_a_gguf_header_gives_the_cache(pool, folder, keys, per_token):
     assert planned["service"].get("embeddings", False) == (per_token == 0)
 
 
+def test_an_encoder_is_served_for_embeddings_as_long_as_it_was_trained_for(pool, folder):
+    transformers(folder, shape("xlm-roberta", 24, 1024, 16, 16, 4096, 250002, 514), G)
+    planned = plan(pool.admin, folder)
+    assert planned["service"].items() >= {"embeddings": True, "context": 512}.items()
+    assert planned["memory"]["cache_bytes"] == 0
+    (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 256}')
+    assert pool.admin.json("serve", "--model", folder, "--dry-run")["service"]["context"] == 256
+
+
 def test_the_parts_of_a_split_file_are_added_up(pool, folder):
     parts = [gguf(folder / f"Big-Q8_0-0000{i}-of-00003.gguf", 2 * G) for i in (1, 2, 3)]
     for named in (parts[1], folder):
@@ -149,7 +158,7 @@ def test_only_cards_that_the_team_can_get_count(pool, folder):
     moe = transformers(folder / "moe", QWEN_30B_A3B)
     capped = plan(pool.admin, moe, "--team", "capped")
     assert (capped["service"]["gpus"], capped["service"]["gpu_memory"]) == ("4", "24G")
-    assert any("limit" in reason for reason in capped["reasons"])
+    assert "team capped may hold 0 A100 at most" in " ".join(capped["reasons"])
     li = pool.user("li", teams=["rich"]).with_env(HF_ENDPOINT=pool.admin.env["HF_ENDPOINT"])
     assert "H200" in " ".join(plan(li, moe)["reasons"])
     said = refusal(pool.admin, transformers(folder / "v3", DEEPSEEK_V3), status=1)
@@ -167,6 +176,11 @@ def test_other_brands_are_used_only_when_asked_for(pool, folder):
             planned["reasons"])
 
 
+def test_a_partition_serves_as_a_slice(pool, folder):
+    planned = plan(pool.admin, gguf(folder / "m.gguf", 4 * G), "--isolation", "hardware")
+    assert "Each replica: a slice of 9G of A100-80G" in planned["reasons"]
+
+
 def test_fp8_weights_keep_off_cards_that_cannot_read_them(pool, folder):
     transformers(folder, {**QWEN_HALF_B, "quantization_config": {"quant_method": "fp8"}})
     assert cards(pool.admin, folder)["gpus"] == "RTX4090-24G,A100-80G:1"
@@ -182,6 +196,7 @@ def test_the_context_shrinks_only_if_it_must_and_may(pool, folder):
     assert "weights alone take 14.9G" in refusal(pool.admin, model, "--slice", "10G", status=1)
     assert "takes 131072 tokens" in refusal(pool.admin, model, "--context", 200_000)
     assert "32 attention heads" in refusal(pool.admin, model, "--gpus", 3)
+    assert "--clusters: " in refusal(pool.admin, model, "--clusters", "nowhere")
 
 
 def test_without_cards_llama_cpp_gets_ram_and_vllm_is_refused(pool, folder):

@@ -49,8 +49,8 @@ def test_a_file_is_served_on_a_slice_and_the_printed_call_works(pool, admin, mod
     said = admin("serve", model, "--", "--verbose").stdout
     assert "Each replica: a slice of 1G of " in said and "tiny is ready at " in said
     call = said[said.index("curl "):].replace('"messages"', '"max_tokens":3,"messages"')
-    ran = subprocess.run(call, shell=True, capture_output=True, check=True, env={
-        "PATH": "/usr/bin", "KEY": pool.api.token, "CURL_CA_BUNDLE": pool.api.ca})
+    ran = subprocess.run(call, shell=True, capture_output=True, check=True,
+                         env={"PATH": "/usr/bin", "KEY": pool.api.token})
     assert json.loads(ran.stdout)["usage"]["completion_tokens"] == 3
 
     job = admin.json("services", "tiny")["replicas"][0]["job"]

@@ -104,7 +104,8 @@ Result<ServiceRecord> wait_for(Session& session, const ServiceSpec& service,
   }
 }
 
-std::string usage_text(const ServiceSpec& service, const ServiceRecord& record) {
+std::string usage_text(const Session& session, const ServiceSpec& service,
+                       const ServiceRecord& record) {
   const auto word = [](const std::string& raw) { return to_text(JobCommand{{raw}}); };
   std::string call = word(record.url);
   if (service.protocol == Protocol::openai) {
@@ -122,8 +123,9 @@ std::string usage_text(const ServiceSpec& service, const ServiceRecord& record) 
   }
   return text(
       "{} is {} at {}\nCall it with your own token, or a key from `gpuyard key create`:\n"
-      "  curl -H \"Authorization: Bearer $KEY\" {}\n",
-      service.name, record.state, record.url, call);
+      "  curl -H \"Authorization: Bearer $KEY\"{} \\\n       {}\n",
+      service.name, record.state, record.url,
+      session.ca_file() ? " --cacert " + word(*session.ca_file()) : "", call);
 }
 
 // Typed, and with only the fields of the printed document.
@@ -183,7 +185,9 @@ Result<int> serve(const os::Arguments& arguments) {
 
   const auto before = record_of(session, service.name);
   const api::Applied applied = TRY(apply(session, service, caller, /*dry_run=*/false));
-  if (!json) os::print(reasons_text(plan, "") + settings_text(applied.settings, false, true));
+  if (!json)
+    os::print(reasons_text(plan, "") +
+              settings_text(applied.settings, /*dry_run=*/false, before.has_value()));
   tell_warnings(applied.warnings);
   const ServiceRecord record =
       TRY(arguments.on("detach")
@@ -192,7 +196,7 @@ Result<int> serve(const os::Arguments& arguments) {
   codec::JsonWriter out = json_of(plan);
   out.key("effect").string(to_text(applied.settings.at(0).effect));
   out.key("state").string(to_text(record.state)).key("url").string(record.url);
-  os::print(json ? codec::indented(out.close('}').take()) : usage_text(service, record));
+  os::print(json ? codec::indented(out.close('}').take()) : usage_text(session, service, record));
   return 0;
 }
 

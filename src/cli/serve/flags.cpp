@@ -32,6 +32,7 @@ std::string flag_name(std::string_view field) {
 os::Flag own_flag(const codec::Field& field) {
   static const std::map<std::string_view, os::Flag> special = {
       {"engine", {.value = "NAME", .help = "left out: llama.cpp for GGUF, else vllm"}},
+      {"model", {.value = "MODEL", .help = "a path, or OWNER/NAME[:QUANTISATION] on a hub"}},
       {"hub", {.value = "NAME"}},
       {"mirror", {.value = "URL"}},
       {"health", {.value = "PATH"}},
@@ -82,14 +83,16 @@ Status add_word(std::string_view field, const std::string& word, Value& value) {
 }
 
 Result<ServiceSpec> read_fields(const os::Arguments& arguments) {
-  const bool has_model = !arguments.operands.empty();
+  if (!arguments.operands.empty() && arguments.value("model"))
+    return invalid("give MODEL or --model, not both");
+  const bool has_model = !arguments.operands.empty() || arguments.value("model");
   Value fields =
       TRY(fields_of(arguments, has_model ? std::vector<std::string>() : arguments.after_dashes));
   if (fields.find("name") == nullptr) fields.set("name", Value::of(""));
   for (const codec::Field& field : fields_of_a_service()) {
     if (is_of_jobs(field.name)) continue;
-    std::vector<std::string> words =
-        field.name == "model" ? arguments.operands : arguments.values(flag_name(field.name));
+    std::vector<std::string> words = arguments.values(flag_name(field.name));
+    if (field.name == "model" && words.empty()) words = arguments.operands;
     if (field.name == "args" && has_model)
       words.insert(words.end(), arguments.after_dashes.begin(), arguments.after_dashes.end());
     Value value;
@@ -110,7 +113,6 @@ std::vector<os::Flag> service_flags() {
   const std::vector<os::Flag> of_jobs = job_flags();
   std::vector<os::Flag> flags;
   for (const codec::Field& field : fields_of_a_service()) {
-    if (field.name == "model") continue;
     const auto found = std::ranges::find(of_jobs, flag_name(field.name), &os::Flag::name);
     flags.push_back(found == of_jobs.end() ? own_flag(field) : *found);
     if (found != of_jobs.end()) flags.back().help = field.help;

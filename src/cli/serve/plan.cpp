@@ -54,6 +54,16 @@ Status settle_engine(Recipe& recipe, const Facts& facts) {
   return {};
 }
 
+// So that a wrong flag is not reported as a lack of cards.
+Status check_unsized(ServiceSpec service, const Trial& trial) {
+  JobSpec& job = service.recipe.job;
+  if (job.isolation == Isolation::hardware && !job.slice && (!job.gpus || job.gpus->count == 1))
+    job.slice = job.gpus && job.gpus->thousandths ? std::nullopt : std::optional(gib(1));
+  if (const Status sound = check(service); !sound) return as_of_a_flag(sound.error());
+  const Status taken = trial(service);
+  return taken || taken.error().fault == Fault::conflict ? Status() : taken;
+}
+
 std::string sum_text(const sizing::Memory& memory) {
   return text("{} of weights + {} of cache + {} to work in = {}", rough_size(memory.weights),
               rough_size(memory.cache), rough_size(memory.working), rough_size(memory.total()));
@@ -144,7 +154,7 @@ Result<ServePlan> plan_model(Session& session, ServiceSpec service, bool counted
   const Facts& facts = *read;
   recipe.embeddings = recipe.embeddings || facts.embeddings;
   TRY(settle_engine(recipe, facts));
-  if (const Status sound = check(service); !sound) return as_of_a_flag(sound.error());
+  TRY(check_unsized(service, trial));
 
   Load load{*recipe.engine, 0, recipe.concurrency, recipe.embeddings};
   load.context = recipe.context ? *recipe.context : usual_context(facts, load);
