@@ -10,7 +10,7 @@ build_packages=(
 
 test_packages=(
   git libgmock-dev libgtest-dev openssl python3-jsonschema python3-pytest python3-pytest-timeout
-  python3-tqdm python3-yaml
+  python3-tqdm python3-yaml curl
 )
 
 # scripts/test --all

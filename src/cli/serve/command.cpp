@@ -85,7 +85,7 @@ Result<ServiceRecord> wait_for(Session& session, const ServiceSpec& service,
   const Duration began = os::uptime();
   std::string told;
   for (;;) {
-    const ServiceRecord record = TRY(record_of(session, service.name));
+    ServiceRecord record = TRY(record_of(session, service.name));
     const Result<bool> up = is_up(record, old_news);
     if (!up && record.setback) {
       const std::string setback = setback_text(session, *record.setback);

@@ -124,7 +124,7 @@ Result<Choice> as_told(const Facts& facts, const Load& load, const Recipe& recip
                        const CardSupply& supply, std::string& doubt) {
   const JobSpec& job = recipe.job;
   const int cards = job.gpus ? job.gpus->count : 1;
-  const Choice choice{load, cards, job.slice, memory_for(facts, load, cards)};
+  Choice choice{load, cards, job.slice, memory_for(facts, load, cards)};
   const Bytes part = largest_part(job, supply.kinds);
   if (part == Bytes{}) return choice;  // the server says what the nodes lack
   if (choice.memory.weights > part && recipe.args.empty()) {

@@ -57,7 +57,7 @@ Result<Facts> ask_hub(const Recipe& recipe) {
 }
 
 Result<Facts> read_from_hub(Recipe& recipe, const HubName& name) {
-  const Facts facts = TRY(ask_hub(recipe));
+  Facts facts = TRY(ask_hub(recipe));
   if (facts.file) recipe.model = text("{}:{}", name.repository, *facts.file);
   return facts;
 }
@@ -75,7 +75,7 @@ Result<Facts> read_from_disk(Recipe& recipe) {
   if (!path_of(path).variable.empty() && !os::exists(path))
     return fail(Fault::not_found, "only the nodes know where that is");
   recipe.model = os::absolute(path);
-  const Facts facts = TRY(sizing::facts_at(*recipe.model, pick, format_for(recipe)));
+  Facts facts = TRY(sizing::facts_at(*recipe.model, pick, format_for(recipe)));
   if (facts.file) recipe.model = facts.file;
   return facts;
 }
