@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "cli/patient_client.h"
 #include "crypto/secrets.h"
 #include "net/upgrade.h"
 #include "os/file.h"
@@ -56,7 +57,26 @@ Result<net::Response> unless_refused(Result<net::Response> response) {
                        refusal.file.value_or(""), refusal.line.value_or(0)});
 }
 
+Result<net::ClientOptions> options_of(const protocol::ClientFile& file) {
+  net::ClientOptions options{.server = TRY(net::parse_url(file.url)),
+                             .server_name = file.server_name};
+  if (file.ca) options.authority = TRY(os::read_file(*file.ca));
+  return options;
+}
+
 }  // namespace
+
+Result<std::string> post_patiently(std::string path, std::string body, Duration patience) {
+  const protocol::ClientFile file = TRY(protocol::read_client_file(TRY(config_path())));
+  net::ClientOptions options = TRY(options_of(file));
+  options.timeout = patience;
+  const net::Request request{
+      .method = "POST",
+      .path = std::move(path),
+      .headers = {{"authorization", "Bearer " + file.token}, {"content-type", "application/json"}},
+      .body = std::move(body)};
+  return TRY(unless_refused(TRY(net::Client::create(std::move(options)))->send(request))).body;
+}
 
 std::string login_folder() {
   return os::variable("XDG_CONFIG_HOME").value_or(os::home_folder() + "/.config") + "/gpuyard";
@@ -73,9 +93,7 @@ Result<Session> Session::open() {
 }
 
 Result<Session> Session::open(const protocol::ClientFile& file) {
-  net::ClientOptions options{.server = TRY(net::parse_url(file.url)),
-                             .server_name = file.server_name};
-  if (file.ca) options.authority = TRY(os::read_file(*file.ca));
+  net::ClientOptions options = TRY(options_of(file));
   Session session;
   session.options_ = options;
   session.client_ = TRY(net::Client::create(std::move(options)));
