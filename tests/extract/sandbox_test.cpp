@@ -37,8 +37,8 @@ Outcome in_child(bool sandboxed, const std::vector<int>& missing,
 }
 
 TEST(Sandbox, RefusesFilesSocketsProcessesAndMemoryWithLandlockAndWithout) {
-  const Scratch scratch;
-  const std::string file = scratch.path("file");
+  const ScratchFolder scratch;
+  const std::string file = scratch / "file";
   ASSERT_TRUE(os::replace_file(file, "private"));
   const pid_t parent = getpid();
   const std::map<std::string, std::function<bool()>> acts = {
