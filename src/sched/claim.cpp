@@ -16,8 +16,8 @@ Room room_without_claims(const Host& host) {
   return room;
 }
 
-const std::optional<Partition>& partition_of(const Member& member) {
-  static const std::optional<Partition> none;
+const Boxed<Partition>& partition_of(const Member& member) {
+  static const Boxed<Partition> none;
   return member.devices.empty() ? none : member.devices.front().partition;
 }
 
@@ -25,7 +25,7 @@ const std::optional<Partition>& partition_of(const Member& member) {
 CardSet cleared_cards(const Candidate& c, const Member& member, const Room& room) {
   CardSet cards;
   if (c.group == nullptr) return cards;
-  const std::optional<Partition>& partition = partition_of(member);
+  const Boxed<Partition>& partition = partition_of(member);
   if (c.group->partition != (partition ? std::optional(kind_of(*partition)) : std::nullopt)) {
     return cards;
   }
