@@ -3,6 +3,9 @@
 add_executable(bench-decisions EXCLUDE_FROM_ALL decisions.cpp)
 target_link_libraries(bench-decisions PRIVATE control codec)
 
+add_executable(bench-knowledge EXCLUDE_FROM_ALL knowledge.cpp)
+target_link_libraries(bench-knowledge PRIVATE knowledge)
+
 if(GPUYARD_TESTS) # it runs on the tests' stand-in driver
   add_executable(bench-limiter EXCLUDE_FROM_ALL limiter.cpp)
   target_link_libraries(bench-limiter PRIVATE slice_jobs ${CMAKE_DL_LIBS})

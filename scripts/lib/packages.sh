@@ -6,11 +6,13 @@ build_packages=(
   libboost-dev libexpected-dev libfmt-dev libpugixml-dev libre2-dev libsqlite3-dev libssh-dev
   libssl-dev libutf8proc-dev libyaml-dev nlohmann-json3-dev tzdata
   libcurl4-openssl-dev
+  libgumbo-dev libmd4c-dev libmd4c-html0-dev libpoppler-cpp-dev libseccomp-dev libzip-dev poppler-data
 )
 
 test_packages=(
   git libgmock-dev libgtest-dev openssl python3-jsonschema python3-pytest python3-pytest-timeout
   python3-tqdm python3-yaml
+  python3-docx python3-pil python3-reportlab
 )
 
 # scripts/test --all

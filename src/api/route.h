@@ -112,6 +112,7 @@ std::vector<Route> grant_routes();
 std::vector<Route> token_routes();
 std::vector<Route> service_routes();
 std::vector<Route> key_routes();
+std::vector<Route> knowledge_routes();
 std::vector<Route> usage_routes();
 std::vector<Route> cost_routes();
 std::vector<Route> agent_routes();

@@ -12,6 +12,10 @@
 #include "links/links.h"
 #include "links/switchboard.h"
 
+namespace gpuyard::knowledge {
+class Library;
+}
+
 namespace gpuyard::api {
 
 class NetworkChecks;
@@ -33,6 +37,7 @@ struct Services {
   links::Links& links;
   links::Switchboard& switchboard;
   gateway::Gateway& gateway;
+  knowledge::Library& library;
   NetworkChecks& network_checks;
   Workers& workers;
   Followers& followers;

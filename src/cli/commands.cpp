@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/knowledge.h"
 #include "cli/network.h"
 
 namespace gpuyard::cli {
@@ -36,6 +37,7 @@ Commands all_commands() {
   add("Follow", amendment_commands());
   add("Serve", service_commands());
   add("Serve", key_commands());
+  add("Serve", knowledge_commands());
   add("Look", pool_commands());
   add("Look", cluster_commands());
   add("Look", team_commands());

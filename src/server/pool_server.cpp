@@ -2,6 +2,7 @@
 
 #include "api/dispatch.h"
 #include "codec/machines.h"
+#include "knowledge/briefing.h"
 #include "os/system.h"
 
 namespace gpuyard::server {
@@ -20,6 +21,13 @@ std::string outward_host() {
     if (address.find(':') == std::string::npos && !address.starts_with("127.")) return address;
   }
   return os::host_name();
+}
+
+knowledge::PostEmbeddings embeddings_of(gateway::Gateway& gateway) {
+  return [&gateway](const knowledge::Payer& payer, std::string body) {
+    return gateway.call({payer.user, payer.team, payer.key},
+                        {.method = "POST", .path = "/v1/embeddings", .body = std::move(body)});
+  };
 }
 
 }  // namespace
@@ -44,7 +52,8 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
       std::move(store), std::move(blobs), TRY(gateway::Means::create()));
   TRY(server->engine_.start({&server->agents_, &server->links_, &server->switchboard_,
                              &server->followers_, &server->depots_, &server->own_nodes_,
-                             server->gateway_.get()}));
+                             server->gateway_.get(), &server->library_}));
+  server->library_.start();
   return server;
 }
 
@@ -61,6 +70,7 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
       links_(engine_),
       agents_(links_),
       gateway_(gateway::Gateway::start(engine_, *store_, gateway_hooks(), std::move(means))),
+      library_(engine_, *store_, *blobs_, options_.folder + "/knowledge", embeddings_of(*gateway_)),
       followers_(workers_),
       depots_(engine_, *store_, *blobs_, workers_),
       services_{engine_,
@@ -70,6 +80,7 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
                 links_,
                 switchboard_,
                 *gateway_,
+                library_,
                 network_checks_,
                 workers_,
                 followers_,
@@ -84,9 +95,17 @@ gateway::Hooks PoolServer::gateway_hooks() {
   const auto hang_up = [this](NodeId node) {
     engine_.post([this, node](engine::Turn& /*turn*/) { links_.close(node); });
   };
-  return {.on_silence = hang_up, .in_background = [this](std::function<void()> task) {
-            return workers_.try_post(0, std::move(task));
-          }};
+  const auto in_background = [this](std::function<void()> task) {
+    return workers_.try_post(0, std::move(task));
+  };
+  const auto ground = [this](const gateway::Inquiry& inquiry) -> Result<gateway::Grounding> {
+    const auto& [client, teams, bases, question] = inquiry;
+    auto [instructions, citations] =
+        TRY(knowledge::brief(library_, *engine_.config(), {client.user, client.team, client.key},
+                             teams, bases, question));
+    return gateway::Grounding{std::move(instructions), std::move(citations)};
+  };
+  return {.on_silence = hang_up, .in_background = in_background, .ground = ground};
 }
 
 // The gateway has tokens for the engine to commit. That goes next, so that the connections which
@@ -95,6 +114,7 @@ PoolServer::~PoolServer() {
   gateway_->stop();
   engine_.stop();
   workers_.stop();
+  library_.stop();
   switchboard_.stop();
   https_.reset();
 }

@@ -9,6 +9,7 @@
 #include "api/network/checks.h"
 #include "api/services.h"
 #include "backends/agents/agent_backend.h"
+#include "knowledge/library.h"
 #include "os/file.h"
 #include "server/identity.h"
 
@@ -62,6 +63,7 @@ class PoolServer {
   backends::AgentBackend agents_;
   api::Workers workers_;
   std::unique_ptr<gateway::Gateway> gateway_;
+  knowledge::Library library_;
   api::Followers followers_;
   api::Depots depots_;
   api::OwnNodes own_nodes_;

@@ -1,2 +1,2 @@
 find_package(SQLite3 REQUIRED)
-gpuyard_layer(store USES control codec os protocol LINKS SQLite::SQLite3)
+gpuyard_layer(store USES control codec crypto os protocol LINKS SQLite::SQLite3)

@@ -4,6 +4,7 @@
 #include "codec/json.h"
 #include "codec/node_types.h"
 #include "store/jobs.h"
+#include "store/knowledge.h"
 #include "store/ledger.h"
 #include "store/serving.h"
 #include "store/store.h"
@@ -18,6 +19,7 @@ Status save_setting(Database& database, const control::SettingChange& change, Ti
   const std::string key = kind == Kind::gpu_model ? model_key(name) : name;
   const auto* user = std::get_if<User>(&change.setting);
   TRY(database.run("DELETE FROM settings WHERE kind = $1 AND name = $2", {to_text(kind), key}));
+  if (kind == Kind::knowledge) TRY(save_knowledge_id(database, key, change.erased));
   if (!change.erased) {
     return database.run("INSERT INTO settings VALUES ($1, $2, $3, $4)",
                         {to_text(kind), key, user != nullptr ? Parameter(user->number) : nullptr,
