@@ -140,6 +140,13 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     call("getUploadTerms"), call("listOutputs", job)
     upload = call("beginUpload", raw=listing_of(file_entry("a", b"bytes")))["id"]
     call("addToUpload", upload, raw=batch_of(b"bytes"))
+    own_pool.admin.apply("{kind: Knowledge, name: k}")
+    call("addKnowledgePart", "k", "a" * 16, raw=b"some words")
+    call("addKnowledgeDocument", "k", "a.txt", query=f"?upload={'a' * 16}")
+    eventually(lambda: call("getKnowledgeDocument", "k", "a.txt")["state"] == "ready")
+    call("listKnowledge"), call("getKnowledge", "k"), call("listKnowledgeDocuments", "k")
+    call("searchKnowledge", "k", body={"query": "words"})
+    call("removeKnowledgeDocument", "k", "a.txt")
     call("getJob", 999, status=404), call("submitJob", body={"comand": "id"}, status=400)
 
     # These are for agents, or have no schema.

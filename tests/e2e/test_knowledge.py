@@ -89,7 +89,7 @@ def test_what_cannot_be_read_is_reported_and_keeps_nothing_else_out(pool, base):
         "old.doc": (b"\xd0\xcf\x11\xe0" + bytes(500), "save it as .docx"),
         "other.zip": (zipped("a.txt", [b"text"]), "not a Word document"),
         "bomb.docx": (zipped("word/document.xml", [b" " * 2**20] * 300), "more than 256M"),
-        "wide.docx": (zipped("word/document.xml", [b"<a/>" * 2**18] * 60), "2G of memory"),
+        "wide.docx": (zipped("word/document.xml", [b"<a/>" * 2**18] * 160), "2G of memory"),
         "deep.html": ("<span>" * 5000, "nested"),
         "many.md": ("# h\n\ntext\n\n" * 60_000, "50000 passages"),
         "program": (b"\x7fELF\x02\x01\x01\0\0\0", "neither PDF nor Word"),
