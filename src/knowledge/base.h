@@ -6,12 +6,12 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <shared_mutex>
 #include <string>
 #include <vector>
 
 #include "blobs/blob_store.h"
 #include "extract/extraction.h"
+#include "knowledge/fair_mutex.h"
 #include "knowledge/records.h"
 #include "knowledge/vectors.h"
 #include "store/database.h"
@@ -93,7 +93,7 @@ class Base {
   std::int64_t changes() const { return changes_; }
 
  private:
-  using Use = std::shared_lock<std::shared_mutex>;
+  using Use = std::shared_lock<FairMutex>;
   using Work = std::function<Status(store::Database&)>;
 
   Result<Use> use();
@@ -117,11 +117,11 @@ class Base {
   std::atomic<Duration> used_at_{};  // of os::uptime
 
   // Locks are taken in this order.
-  std::shared_mutex life_;  // shared by all who use the database; held alone to open or close it
+  FairMutex life_;  // shared by all who use the database; held alone to open or close it
   std::atomic<bool> destroyed_ = false;
   std::mutex writing_;
   std::unique_ptr<store::Database> writer_;
-  std::shared_mutex index_mutex_;
+  FairMutex index_mutex_;
   std::optional<VectorIndex> index_;  // loaded by the first search. It changes under `writing_` too
   Maker maker_;                       // which changes likewise
   std::mutex readers_mutex_;

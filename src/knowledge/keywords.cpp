@@ -1,6 +1,7 @@
 #include "knowledge/keywords.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 #include "knowledge/words.h"
@@ -11,7 +12,25 @@ namespace {
 // Scoring takes microseconds for each passage that matches, and common words match most while they
 // add least to a score. So the rarest words are taken, as long as they match no more than this.
 constexpr std::int64_t max_scored = 5000;
+constexpr std::int64_t rare = 300;
+constexpr int enough_rare_phrases = 10;
 constexpr std::size_t max_common_phrases = 3;
+
+using Counted = std::vector<std::pair<std::int64_t, std::string>>;
+
+// The phrases that match at all, the rarest first. One that matches over `most` counts one more.
+Result<Counted> counted_up_to(store::Database& database, const std::vector<std::string>& phrases,
+                              std::int64_t most) {
+  Counted counts;
+  for (const std::string& phrase : phrases) {
+    const std::int64_t matches = *TRY(
+        database.integer("SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH $1 LIMIT $2)",
+                         {phrase, most + 1}));
+    if (matches > 0) counts.emplace_back(matches, phrase);
+  }
+  std::ranges::stable_sort(counts, {}, [](const auto& entry) { return entry.first; });
+  return counts;
+}
 
 Result<std::vector<std::int64_t>> best_matches(store::Database& database,
                                                const std::string& expression, std::int64_t limit) {
@@ -30,15 +49,16 @@ Result<std::vector<std::int64_t>> best_matches(store::Database& database,
 
 Result<std::vector<std::int64_t>> best_by_keywords(store::Database& database,
                                                    std::string_view query, std::int64_t limit) {
-  std::vector<std::pair<std::int64_t, std::string>> by_rarity;
-  for (std::string& phrase : sought_phrases(query)) {
-    const std::int64_t matches = *TRY(
-        database.integer("SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH $1 LIMIT $2)",
-                         {phrase, max_scored + 1}));
-    if (matches > 0) by_rarity.emplace_back(matches, std::move(phrase));
+  const std::vector<std::string> phrases = sought_phrases(query);
+  // Counting takes time too, and a long query has enough rare words to do without the others.
+  Counted by_rarity = TRY(counted_up_to(database, phrases, rare));
+  const auto is_rare = [](const auto& entry) { return entry.first <= rare; };
+  if (std::ranges::count_if(by_rarity, is_rare) >= enough_rare_phrases) {
+    std::erase_if(by_rarity, std::not_fn(is_rare));
+  } else if (!std::ranges::all_of(by_rarity, is_rare)) {
+    by_rarity = TRY(counted_up_to(database, phrases, max_scored));
   }
   if (by_rarity.empty()) return {};
-  std::ranges::stable_sort(by_rarity, {}, [](const auto& entry) { return entry.first; });
 
   std::vector<std::string> taken;
   std::int64_t scored = 0;

@@ -110,6 +110,17 @@ def test_what_cannot_be_read_is_reported_and_keeps_nothing_else_out(pool, base):
     assert (record["documents"], record["failed"]) == (2, len(bad))
 
 
+@pytest.mark.long
+def test_a_document_that_takes_too_long_fails_and_the_next_is_read(pool, base):
+    # The time to parse this grows with the square of its depth.
+    add(pool.admin, base, {"first.txt": "text"})
+    pool.api("PUT", f"knowledge/{base}/documents/slow.html", b"<div>" * 1_000_000)
+    pool.api("PUT", f"knowledge/{base}/documents/next.txt", b"after")
+    eventually(lambda: sources(pool.admin, base, "after"), patience_s=600)
+    slow = pool.api("GET", f"knowledge/{base}/documents/slow.html").json()
+    assert (slow["state"], slow["note"]) == ("failed", "reading it takes more than 2m")
+
+
 def test_long_text_is_cut_into_bounded_passages_that_lose_nothing(pool, base):
     sentences = [f"Sentence number{n} is here." for n in range(100)] + [
         f"这是第{n}句话。" for n in range(100)]

@@ -149,6 +149,18 @@ def test_keywords_serve_while_the_service_is_down_and_vectors_follow_even_after_
     assert found_by(gpuyard, "lab", "cat") == [("new.txt", ["vectors"])]
 
 
+def test_a_service_that_is_starting_holds_up_neither_searches_nor_the_servers_end(pool):
+    gpuyard, bge = pool.admin, StandIn(pool, "bge", replicas={"min": 0, "max": 1}, wait=False,
+                                       command=["sleep", "600"], clusters=["campus"])
+    add(gpuyard, "lab", PETS, "--embedding", bge.name)
+    for _ in range(2):
+        found = gpuyard.json("knowledge", "search", "lab", "kitten")
+        assert found["passages"][0]["document"] == "pets.txt"
+        assert "has not answered within 10s" in found["warnings"][0]
+    pool.server.stop()
+    pool.start()
+
+
 def test_vectors_are_made_again_when_the_service_its_model_or_its_dimensions_change(pool):
     gpuyard = pool.admin
     bge, e5 = StandIn(pool, "bge", **EMBEDDER), StandIn(pool, "e5", **EMBEDDER)
