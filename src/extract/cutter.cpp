@@ -56,8 +56,11 @@ std::string unwrapped(std::string_view input) {
   bool blank = false;
   bool line_end = false;
   bool after_wide = false;
-  for (const char byte : input) {
-    if (static_cast<unsigned char>(byte) <= ' ') {
+  for (std::size_t at = 0; at < input.size(); ++at) {
+    const char byte = input[at];
+    const bool no_break_space = input.substr(at).starts_with("\u00a0");
+    if (no_break_space || static_cast<unsigned char>(byte) <= ' ') {
+      at += no_break_space ? 1 : 0;
       blank = true;
       line_end = line_end || byte == '\n';
       continue;

@@ -1,6 +1,7 @@
 #include <poppler-document.h>
 #include <poppler-page.h>
 
+#include <map>
 #include <memory>
 
 #include "base/text.h"
@@ -10,8 +11,9 @@
 namespace gpuyard::extract {
 namespace {
 
-// A scanned page may still have its number, or the scanner's stamp, as text.
+// A scanned page may still have some text: its number, or a stamp that is the same on other pages.
 constexpr std::size_t least_bytes_of_a_page = 50;
+constexpr std::size_t longest_stamp = 400;
 
 std::string text_of(const poppler::document& document, int index) {
   const std::unique_ptr<poppler::page> page(document.create_page(index));
@@ -33,13 +35,19 @@ Result<Extraction> read_pdf(std::string_view bytes) {
   const bool has_images = bytes.find("/Image") != std::string_view::npos &&
                           bytes.find("/Width") != std::string_view::npos;
   const int pages = document->pages();
-  int without_text = 0;
+  std::map<std::string, int> short_pages;  // by their text without digits
   Cutter cutter;
   for (int index = 0; index < pages; ++index) {
-    const std::string words = unwrapped(text_of(*document, index));
-    if (words.size() < (has_images ? least_bytes_of_a_page : 1)) ++without_text;
+    std::string words = unwrapped(text_of(*document, index));
     cutter.page(index + 1);
     TRY(cutter.paragraph(words));
+    if (words.size() > (has_images ? longest_stamp : 0)) continue;
+    std::erase_if(words, [](char c) { return c >= '0' && c <= '9'; });
+    ++short_pages[words];
+  }
+  int without_text = 0;
+  for (const auto& [words, count] : short_pages) {
+    if (count > 1 || words.size() < least_bytes_of_a_page) without_text += count;
   }
   if (without_text == pages) {
     return invalid(

@@ -15,7 +15,7 @@ pdfmetrics.registerFont(UnicodeCIDFont("STSong-Light"))
 SCAN = object()
 
 
-def pdf(*pages, encrypt=None):
+def pdf(*pages, encrypt=None, stamp="Scanned with ScanApp"):
     """A page is its text, or SCAN for a picture of text with a scanner's stamp."""
     out = io.BytesIO()
     canvas = Canvas(out, encrypt=encrypt)
@@ -24,7 +24,7 @@ def pdf(*pages, encrypt=None):
             picture = Image.new("L", (400, 200), 255)
             ImageDraw.Draw(picture).text((10, 10), "These words are only pixels.")
             canvas.drawImage(ImageReader(picture), 50, 400)
-            page = "Scanned with ScanApp"
+            page = f"{stamp} {canvas.getPageNumber()}"
         canvas.setFont("Helvetica" if page.isascii() else "STSong-Light", 11)
         for number, line in enumerate(page.splitlines()):
             canvas.drawString(50, 780 - 14 * number, line)

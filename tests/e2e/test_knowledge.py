@@ -82,7 +82,8 @@ def zipped(name, parts):
 def test_what_cannot_be_read_is_reported_and_keeps_nothing_else_out(pool, base):
     gpuyard = pool.admin
     bad = {
-        "scan.pdf": (pdf(SCAN, SCAN), "scanned"),
+        "scan.pdf": (pdf(SCAN), "scanned"),
+        "journal.pdf": (pdf(SCAN, SCAN, stamp="From the library's archive. " * 3), "scanned"),
         "locked.pdf": (pdf(FULL_PAGE, encrypt="password"), "encrypted"),
         "cut.pdf": (pdf(FULL_PAGE)[:200], "damaged"),
         "cut.docx": (word("text")[:2000], "damaged"),
@@ -94,7 +95,7 @@ def test_what_cannot_be_read_is_reported_and_keeps_nothing_else_out(pool, base):
         "many.md": ("# h\n\ntext\n\n" * 60_000, "50000 passages"),
         "program": (b"\x7fELF\x02\x01\x01\0\0\0", "neither PDF nor Word"),
         "empty.txt": ("", "empty"),
-        "blank.html": ("<p> <script>a</script>", "no text"),
+        "blank.html": ("<p>&nbsp;<script>a</script>", "no text"),
     }
     good = {"mixed.pdf": pdf(SCAN, FULL_PAGE),
             "no-copying.pdf": pdf("Restricted.", encrypt=StandardEncryption("", "o", canCopy=0))}
