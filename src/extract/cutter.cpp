@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -132,8 +133,8 @@ void Cutter::close_section(int next_level) {
 void Cutter::close_passage() {
   Passage passage{std::string(trimmed(std::exchange(open_, {}))), page_};
   if (passage.text.empty()) return;
-  for (auto above = headings_.rbegin(); above != headings_.rend(); ++above) {
-    std::string path = above->second + (passage.heading ? " > " + *passage.heading : "");
+  for (const auto& [_, above] : std::views::reverse(headings_)) {
+    std::string path = above + (passage.heading ? " > " + *passage.heading : "");
     if (path.size() > max_heading_bytes) break;
     passage.heading = std::move(path);
   }

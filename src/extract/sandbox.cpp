@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstring>
 #include <memory>
+#include <tuple>
 
 #include "extract/extraction.h"
 #include "os/file.h"
@@ -33,8 +34,8 @@ Status limit(int resource, std::int64_t most) {
 // Each is a library that the C library loads on first use, and keeps while a converter is open.
 void load_encodings() {
   for (const char* encoding : {"GB18030", "UTF-16LE", "UTF-16BE", "UTF-32LE"}) {
-    iconv_open("UTF-8", encoding);
-    iconv_open(encoding, "UTF-8");
+    std::ignore = iconv_open("UTF-8", encoding);
+    std::ignore = iconv_open(encoding, "UTF-8");
   }
 }
 
