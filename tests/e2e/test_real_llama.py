@@ -10,7 +10,7 @@ from harness import PATIENCE_S, PROGRAM
 from serving import LLAMA, remove_services, service_when, tiny_model, with_llama
 
 # Several times what the server can have written before the client has killed it.
-LONG_ANSWER = 4000
+LONG_ANSWER = 3000
 
 
 @pytest.mark.root

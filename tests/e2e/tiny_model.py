@@ -1,7 +1,7 @@
 """tiny_model.py FILE: writes a llama of random weights, small enough for any test.
 
-It needs the gguf package. Its tokens are single letters, so that text and tokens map one to one, and
-it never ends an answer by itself.
+It needs the gguf package. Its tokens are single letters, so that text and tokens map one to one,
+and it never ends an answer by itself.
 """
 
 import string
