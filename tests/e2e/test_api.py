@@ -12,6 +12,7 @@ import jsonschema
 import pytest
 
 from harness import PATIENCE_S, Pool, eventually
+from serving import StandIn, remove_services
 from transfers import batch_of, file_entry, listing_of
 
 OPEN_ROUTES = {"health", "joinNode"}
@@ -147,13 +148,21 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     call("listKnowledge"), call("getKnowledge", "k"), call("listKnowledgeDocuments", "k")
     call("searchKnowledge", "k", body={"query": "words"})
     call("removeKnowledgeDocument", "k", "a.txt")
+    model = StandIn(own_pool, "m", token_prices={"input": 1})
+    key = call("createKey", body={"models": ["m"], "tokens": 99, "log_prompts": True})
+    model.ask(replace(own_pool.api, token=key["key"]))
+    call("listServices"), call("getService", "m"), call("listDocuments", "Service")
+    call("listKeys"), call("listPrompts", "default"), call("revokeKey", key["record"]["id"])
+    call("getUsage"), call("listLedger")
+    call("restartService", "m"), call("scaleService", "m", body={"replicas": 0})
+    remove_services(own_pool.admin)
     call("getJob", 999, status=404), call("submitJob", body={"comand": "id"}, status=400)
 
     # These are for agents, or have no schema.
     assert call.operations.keys() - call.called == {
         "joinNode", "renewNode", "connectNode", "storeLog", "health", "describe", "readLog",
         "readUploadListing", "readUploadPieces", "storeOutputs", "readPack",
-        "openStream", "joinStream"}
+        "openStream", "joinStream", "openTunnel"}
 
 
 def test_wrong_requests_get_the_right_status_and_a_reason(api):
