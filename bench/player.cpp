@@ -5,6 +5,7 @@
 //
 // A line in:  NUMBER CHAT STREAMED ASKS_USAGE PROMPT_TOKENS OUTPUT_TOKENS PACE_MS
 // A line out: NUMBER TOKENS SENT_US FIRST_US ENDED_US LONGEST_GAP_US [WHAT WENT WRONG]
+// At the line "hang up" it does so, and judges what has come of each answer.
 #include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -96,6 +97,12 @@ class Exchange {
     if (!fault_.empty()) return;
     fault_ = why.substr(0, 400);
     std::ranges::replace(fault_, '\n', ' ');
+  }
+
+  void judge_so_far() {
+    if (text_.empty()) return fail("no token had come");
+    longest_gap_us_ = std::max(longest_gap_us_, now_us() - last_us_);
+    if (!expected_.starts_with(text_)) fail("the wrong text");
   }
 
   void report() const {
@@ -233,6 +240,7 @@ class Player {
     for (std::size_t end = 0; (end = orders_.find('\n')) != std::string::npos;) {
       std::istringstream line(orders_.substr(0, end));
       orders_.erase(0, end + 1);
+      if (line.view() == "hang up") return hang_up();
       Order order;
       line >> order.number >> order.chat >> order.streamed >> order.asks_usage >>
           order.prompt_tokens >> order.output_tokens >> order.pace_ms;
@@ -244,6 +252,15 @@ class Player {
       connection.unsent = connection.exchange.emplace(order).request(model_, key_);
       serve(fd);
     }
+  }
+
+  void hang_up() {
+    for (auto& [_, connection] : connections_) {
+      if (!connection.exchange) continue;
+      connection.exchange->judge_so_far();
+      connection.exchange->report();
+    }
+    std::exit(0);
   }
 
   void dial() {

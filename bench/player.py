@@ -54,6 +54,11 @@ class Player:
             request.prompt_tokens, request.output_tokens, request.pace_ms))
         self.requests.append(request)
 
+    def hang_up(self) -> None:
+        """An answer that is exact as far as it has come then has no fault."""
+        assert self.process.stdin
+        self.process.stdin.write(b"hang up\n")
+
     def send_no_more(self) -> None:
         assert self.process.stdin
         self.process.stdin.close()

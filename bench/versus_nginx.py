@@ -12,8 +12,8 @@ from statistics import median
 
 from nginx_hops import Tuning, two_hops
 from player import Player, Request
-from schedulers import output_of
-from serving_pool import SERVICE, Replica, ServingPool, price_of, serving_pool
+from schedulers import await_that, output_of
+from serving_pool import PATIENCE_S, SERVICE, Replica, ServingPool, price_of, serving_pool
 
 LEAST_RATIO = 0.7
 MOST_ADDED_MS = 1
@@ -26,8 +26,9 @@ STREAMED_ROUND_S = 2
 PROMPT_TOKENS, OUTPUT_TOKENS = 32, 16
 
 STREAMS = 8000
-OPENED_A_SECOND = 160  # where OpenSSL is set to prefer P-384, two cores manage about 250
-LONG_STREAM = Request(prompt_tokens=1000, output_tokens=65, pace_ms=1000)
+OPENING_AT_ONCE = 400  # so that no handshake times out behind the others
+LONG_STREAM = Request(prompt_tokens=1000, output_tokens=1000, pace_ms=1000)
+HELD_S = 15
 LONGEST_PAUSE_S = 5
 
 # The request is made once, so wrk runs no Lua while it measures.
@@ -145,34 +146,31 @@ class Bench:
         before = [resident_mib(pid) for pid in pids]
         samples = []
         with Player(self.pool, self.key) as player:
-            began = time.monotonic()
             for number in range(STREAMS):
-                time.sleep(max(began + number / OPENED_A_SECOND - time.monotonic(), 0))
+                await_that(lambda: self.replica.streams() > number - OPENING_AT_ONCE, PATIENCE_S)
                 player.send(LONG_STREAM)
-            player.send_no_more()
-            while player.is_playing():
-                samples.append((time.monotonic(), [resident_mib(pid) for pid in pids]))
+            await_that(lambda: self.replica.streams() == STREAMS, PATIENCE_S)
+            all_open = time.monotonic()
+            while time.monotonic() < all_open + HELD_S:
+                samples.append([resident_mib(pid) for pid in pids])
                 time.sleep(0.25)
+            still_open = self.replica.streams()
+            player.hang_up()
             outcomes = player.outcomes()
         faults = Counter(outcome.fault for outcome in outcomes if outcome.fault)
-        opened = max(outcome.first_token for outcome in outcomes)
-        first_end = min(outcome.ended for outcome in outcomes)
-        while_open = [sizes for at, sizes in samples if opened < at < first_end]
         pause = max(outcome.longest_gap for outcome in outcomes)
-        print(f"\n{STREAMS - faults.total():,} of {STREAMS:,} streams were complete and exact.")
+        peak = max(samples, key=lambda sizes: sum(sizes))
+        flowed = still_open == STREAMS and not faults and pause < LONGEST_PAUSE_S
+        print(f"\n{still_open:,} of {STREAMS:,} streams stayed open for {HELD_S} s, each with a "
+              f"token every {LONG_STREAM.pace_ms} ms. {STREAMS - faults.total():,} were exact,\n"
+              f"over {sum(outcome.tokens for outcome in outcomes):,} tokens, and the longest pause "
+              f"was {pause:.2f} s (under {LONGEST_PAUSE_S}): {verdict(flowed)}")
         for fault, count in faults.most_common():
             print(f"{count:7,}  {fault}")
-        if faults or not while_open:
-            print("They were never all open at once: MISSED")
-            return False
-        peak = max(while_open, key=lambda sizes: sum(sizes))
-        holds = sum(peak) < MOST_MIB and pause < LONGEST_PAUSE_S
-        print(f"All were open for {first_end - opened:.0f} s, each with a token every "
-              f"{LONG_STREAM.pace_ms} ms. The longest pause was {pause:.2f} s "
-              f"(under {LONGEST_PAUSE_S}).\n"
-              f"Server and agent went from {before[0]:.0f} + {before[1]:.0f} MiB to {peak[0]:.0f} "
-              f"+ {peak[1]:.0f} = {sum(peak):.0f} MiB (under {MOST_MIB}): {verdict(holds)}")
-        return holds
+        fits = sum(peak) < MOST_MIB
+        print(f"Server and agent went from {before[0]:.0f} + {before[1]:.0f} MiB to {peak[0]:.0f} "
+              f"+ {peak[1]:.0f} = {sum(peak):.0f} MiB (under {MOST_MIB}): {verdict(fits)}")
+        return flowed and fits
 
 
 def resident_mib(pid: int) -> float:
