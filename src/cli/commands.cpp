@@ -1,6 +1,8 @@
 #include "cli/commands.h"
 
+#include "cli/knowledge.h"
 #include "cli/network.h"
+#include "cli/serve/command.h"
 
 namespace gpuyard::cli {
 namespace {
@@ -24,6 +26,7 @@ Commands all_commands() {
   add("Start", connect_commands());
   add("Work", work_commands());
   add("Work", interactive_commands());
+  add("Work", {serve_command()});
   add("Work", trial_commands());
   add("Work", profile_commands());
   add("Work", forward_commands());
@@ -36,6 +39,7 @@ Commands all_commands() {
   add("Follow", amendment_commands());
   add("Serve", service_commands());
   add("Serve", key_commands());
+  add("Serve", knowledge_commands());
   add("Look", pool_commands());
   add("Look", cluster_commands());
   add("Look", team_commands());

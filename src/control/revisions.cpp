@@ -6,6 +6,7 @@
 #include "control/ownership.h"
 #include "control/services.h"
 #include "control/settings.h"
+#include "model/engine_needs.h"
 #include "model/engines.h"
 
 namespace gpuyard::control {
@@ -50,15 +51,16 @@ Result<ServiceSpec> applied_by(const Config& present, const User& user, ServiceS
   return in_a_team(user, std::move(service));
 }
 
-// Whoever only scales a service does not become the account that it runs as. One that has never
-// come up takes the folder and variables of each new try.
+// Whoever only scales a service does not become the account that it runs as. One that is down
+// takes the folder and variables of each new try.
 Result<std::optional<Revision>> revision_for(const State& state, const Config& next,
                                              const User& user, const ServiceSpec& given, Time now) {
   const ServiceSpec& service = next.services.at(given.name);
   const auto before = state.config->services.find(given.name);
   if (before != state.config->services.end()) {
     const Deployment& deployment = state.services.at(given.name).deployment;
-    const bool in_trouble = deployment.failures > 0 && !deployment.revision.proven;
+    const bool in_trouble =
+        deployment.failures > 0 && std::ranges::none_of(deployment.replicas, &Replica::healthy);
     if (can_go_on(next, deployment.revision, service) && !in_trouble) {
       if (before->second.spares != service.spares)
         TRY(could_run(state, next, service, deployment.revision, now));
@@ -114,10 +116,18 @@ Result<Admission> admit_replica(const State& state, const Config& config,
 
   TRY(may_act_for(user, *service.team));
   const Origin nowhere;
-  const JobRequest request{&job, &nowhere, &service.name, variants_of(revision.recipe)};
+  JobRequest request{&job, &nowhere, &service.name, variants_of(revision.recipe)};
+  if (revision.recipe.engine && job.environment) {
+    request.variants = with_model_mounted(TRY(in_field("environment", variants_for(config, job))),
+                                          revision.recipe);
+  }
   Admission admission = TRY(admit(state, config, user, {request}, now)).front();
   TRY(check_command(*admission.submission));
   if (!admission.rejection) return admission;
+  if (const auto plain = without_cards(revision.recipe)) {
+    const Revision lesser{revision.number, *plain, revision.user, revision.caller};
+    return admit_replica(state, config, service, lesser, spare_in, now);
+  }
   return fail(Fault::conflict, "no node could run a replica: {}", *admission.rejection);
 }
 
