@@ -26,7 +26,7 @@ STREAMED_ROUND_S = 2
 PROMPT_TOKENS, OUTPUT_TOKENS = 32, 16
 
 STREAMS = 8000
-OPENING_AT_ONCE = 400  # so that no handshake times out behind the others
+OPENING_AT_ONCE = 200  # so that handshakes neither time out nor hold up the open streams
 LONG_STREAM = Request(prompt_tokens=1000, output_tokens=1000, pace_ms=1000)
 HELD_S = 15
 LONGEST_PAUSE_S = 5
