@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "control/environments.h"
 #include "control/ownership.h"
 #include "control/services.h"
@@ -97,6 +98,51 @@ void deploy(State& state, const std::string& name, Revision revision, Time now) 
   deployment.setback.reset();
   deployment.not_before.reset();
   stir_service(state, name, now);
+}
+
+std::vector<const Revision*> revisions_that_need(const State& state, const ServiceSpec& service,
+                                                 Kind kind, const std::string& name) {
+  const Deployment& deployment = state.services.at(service.name).deployment;
+  std::vector revisions = {&deployment.revision};
+  if (deployment.fallback) revisions.push_back(&*deployment.fallback);
+  std::erase_if(revisions, [&](const Revision* revision) {
+    const JobSpec& job = revision->recipe.job;
+    const auto is_the_secret = [&](const std::string& secret) {
+      return team_key(*service.team, secret) == name;
+    };
+    switch (kind) {
+      case Kind::user: return revision->user != name;
+      case Kind::cluster: return std::ranges::count(job.clusters, name) == 0;
+      case Kind::dataset: return std::ranges::count(job.data, name) == 0;
+      case Kind::environment: return job.environment != name;
+      case Kind::policy: return job.job_class != name;
+      case Kind::secret: return std::ranges::none_of(job.secrets, is_the_secret);
+      default: return true;
+    }
+  });
+  return revisions;
+}
+
+Status spares_others_services(const State& state, const User& user, const Setting& setting) {
+  const Kind kind = kind_of(setting);
+  if (user.role == Role::admin || (kind != Kind::environment && kind != Kind::secret)) return {};
+  const std::string name = name_of(setting);
+  const auto before = state.config->find(kind, name);
+  if (!before || (kind == Kind::environment && before == setting)) return {};
+  if (kind == Kind::secret &&
+      blanked(std::get<Secret>(*before)) == blanked(std::get<Secret>(setting)))
+    return {};
+  for (const auto& [_, service] : state.config->services) {
+    for (const Revision* revision : revisions_that_need(state, service, kind, name)) {
+      if (revision->user == user.name) continue;
+      return fail(Fault::forbidden,
+                  "service {0} runs with this {1} as {2}, so only that user or an admin may change "
+                  "{3}; apply yours under another name",
+                  service.name, folded(to_text(kind)), revision->user,
+                  kind == Kind::secret ? "which variables it has" : "it");
+    }
+  }
+  return {};
 }
 
 Result<Admission> admit_replica(const State& state, const Config& config,

@@ -21,6 +21,14 @@ void deploy(State& state, const std::string& name, Revision revision, Time now);
 
 // The rest is for this folder.
 
+// Of its present one and the one that it could go back to, those that name the setting.
+std::vector<const Revision*> revisions_that_need(const State& state, const ServiceSpec& service,
+                                                 Kind kind, const std::string& name);
+
+// New replicas read their environment and secrets as they are then, and run as whoever applied the
+// service. So others may change the values of its secrets, but nothing that would run their code.
+Status spares_others_services(const State& state, const User& user, const Setting& setting);
+
 // The job of one more replica.
 Result<Admission> admit_replica(const State& state, const Config& config,
                                 const ServiceSpec& service, const Revision& revision,

@@ -7,6 +7,7 @@
 #include "control/bandwidths.h"
 #include "control/card_health.h"
 #include "control/jobs.h"
+#include "control/revisions.h"
 #include "control/services.h"
 #include "model/quotas.h"
 
@@ -144,27 +145,11 @@ std::optional<std::string> user_of_team(const Config& config, const std::string&
 
 // A service that sleeps has no job to speak for it.
 bool needs(const State& state, const ServiceSpec& service, Kind kind, const std::string& name) {
-  const JobSpec& job = service.recipe.job;
-  const auto has = [&](const std::vector<std::string>& names) {
-    return std::ranges::count(names, name) > 0;
-  };
-  switch (kind) {
-    case Kind::team: return service.team == name || has(service.shared_with);
-    case Kind::user: {
-      const Deployment& deployment = state.services.at(service.name).deployment;
-      return deployment.revision.user == name ||
-             (deployment.fallback && deployment.fallback->user == name);
-    }
-    case Kind::cluster: return service.spares.contains(name) || has(job.clusters);
-    case Kind::dataset: return has(job.data);
-    case Kind::environment: return job.environment == name;
-    case Kind::policy: return job.job_class == name && !is_builtin_policy(name);
-    case Kind::secret:
-      return std::ranges::any_of(job.secrets, [&](const std::string& secret) {
-        return team_key(*service.team, secret) == name;
-      });
-    default: return false;
-  }
+  if (kind == Kind::team)
+    return service.team == name || std::ranges::count(service.shared_with, name) > 0;
+  if (kind == Kind::cluster && service.spares.contains(name)) return true;
+  if (kind == Kind::policy && is_builtin_policy(name)) return false;
+  return !revisions_that_need(state, service, kind, name).empty();
 }
 
 // Something that could not do without the setting.
@@ -173,8 +158,10 @@ std::optional<std::string> user_of(const State& state, Kind kind, const std::str
     if (needs(state, service, kind, name)) return text("Service {} needs it", service.name);
   }
   for (const auto& [key, base] : state.config->knowledge) {
-    if ((kind == Kind::team && base.team == name) ||
-        (kind == Kind::service && base.embedding == name))
+    // Another team's is not the deleter's business, and goes on by keywords.
+    const bool embeds = kind == Kind::service && base.embedding == name &&
+                        state.config->services.at(name).team == base.team;
+    if (embeds || (kind == Kind::team && base.team == name))
       return text("Knowledge {} names it", key);
   }
   for (const auto& [id, job] : state.jobs) {

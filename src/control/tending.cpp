@@ -6,6 +6,7 @@
 #include "control/revisions.h"
 #include "control/services.h"
 #include "model/engines.h"
+#include "sched/filter/filter.h"
 
 namespace gpuyard::control {
 namespace {
@@ -115,7 +116,8 @@ class Tending {
 
     if (has_come(replica.leave_by)) retire(replica, "its node is being drained", *job.spec().grace);
     if (unwell && !cut_off && has_come(unwell_for(replica, longest_illness)))
-      retire(replica, text("it did not answer for {}", duration_text(longest_illness)), 0s);
+      retire(replica, text("it did not answer for {}", duration_text(longest_illness)),
+             service_->timeout);
     if (!replica.ready_at && !cut_off) give_up_if_late(replica, job);
   }
 
@@ -166,6 +168,10 @@ class Tending {
   void balance_all() {
     int& wanted = deployment_.wanted;
     wanted = std::clamp(wanted, service_->replicas.min, service_->replicas.max);
+    if (wanted == 0 && deployment_.failing()) {  // the request that wakes it gets a try of its own
+      deployment_.failures = failures_that_tell - 1;
+      deployment_.not_before.reset();
+    }
     std::map<std::optional<std::string>, int> counts = {{std::nullopt, wanted}};
     for (const Replica& replica : deployment_.replicas) counts.emplace(replica.spare_in, 0);
     for (const auto& [cluster, count] : service_->spares) counts[cluster] = wanted > 0 ? count : 0;
@@ -217,16 +223,31 @@ class Tending {
     for (; std::ssize(group) > count; group.pop_back()) retire(*group.back(), why_not);
   }
 
+  bool would_fit_in_place_of(const Job& waiting, const Replica& old) const {
+    if (!old.attempt) return false;
+    const sched::Host& host = state_.hosts().at(old.node);
+    sched::Room room = host.room();
+    room.give(host.node.inventory, job_of(old).current()->granted.front());
+    const sched::View view = state_.view(now_);
+    const sched::Demand demand = sched::demand_of(waiting);
+    bool fits = false;
+    sched::for_each_candidate({view, demand}, host, [&](const sched::Candidate& c) {
+      fits = fits || (sched::could_hold(c) && sched::takes_work(c) && c.fits(room));
+    });
+    return fits;
+  }
+
   // With no card to spare, an update can go on only in the place of an old replica.
   void make_room(const Group& sound, const Group& older) {
-    const auto waits = [&](const Replica* one) {
+    for (const Replica* one : older.empty() ? Group() : sound) {
       const Job& job = job_of(*one);
-      return job.state == JobState::queued && !state_.scheduler.claims().contains(job.id) &&
-             !state_.scheduler.detours().contains(job.id) &&
-             has_come(job.submission->submitted + room_patience);
-    };
-    if (!older.empty() && std::ranges::any_of(sound, waits))
-      retire(*older.back(), "its room is needed for the update");
+      const bool finds_none =
+          state_.scheduler.queue().contains(job.id) && !state_.scheduler.detours().contains(job.id);
+      if (!finds_none || !has_come(job.submission->submitted + room_patience)) continue;
+      const auto helps = std::ranges::find_if(
+          older, [&](const Replica* old) { return would_fit_in_place_of(job, *old); });
+      if (helps != older.end()) return retire(**helps, "its room is needed for the update");
+    }
   }
 
   bool add(const std::optional<std::string>& spare_in) {

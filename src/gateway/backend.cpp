@@ -23,7 +23,9 @@ void Backend::tend(Instant now) {
     conclude(heard_ && !unwell_since_, /*beyond_doubt=*/false);
   }
   if (!lines_.reaches(replica.node, *replica.attempt)) return suspect(now);
-  if (probe_ != 0 || now < probe_at_) return;
+  // Connections that a busy server does not accept would fill its backlog, and tell nothing.
+  const bool is_connected = !replica.health && in_flight > 0 && !unwell_since_;
+  if (probe_ != 0 || now < probe_at_ || is_connected) return;
   probed_at_ = now;
   heard_ = false;
   Outgoing request{.headers = "connection: close\r\n", .on_a_new_line = true};

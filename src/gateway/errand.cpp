@@ -102,7 +102,8 @@ void Errand::go_to(std::shared_ptr<Backend> backend, Instant now) {
   send();
 }
 
-void Errand::ask(const Outgoing& request) {
+void Errand::ask(Outgoing request) {
+  request.on_a_new_line = request.on_a_new_line || tries_ > 1;  // where a cut is no mere idle close
   line_ = desk_.lines.ask(backend_->replica.node, *backend_->replica.attempt, request, *this);
   if (marks_ >= 2) desk_.lines.pause(line_, true);
 }
@@ -135,6 +136,7 @@ void Errand::on_cut(Cut how) {
   }
   const bool possible = (how != Cut::broken || prepare_again()) && tries_ < most_tries;
   if (over_) return;
+  if (how == Cut::stale) setbacks_ += setback_of_a_node;
   if (how == Cut::broken) {
     const bool node_stands =
         desk_.lines.reaches(backend_->replica.node, *backend_->replica.attempt);
@@ -164,6 +166,13 @@ bool Errand::try_another() {
   return true;
 }
 
+// A server with one thread fails its probes while it works, so a request that may only be long is
+// moved once at most, and only if there is somewhere to go.
+bool Errand::seems_to_hang(Instant now) const {
+  if (now - since_ < hang_patience || backend_->unwell_for(now) < hang_patience) return false;
+  return has_first_token_ || (!has_hung_ && station_->has_other_than(*backend_, wish_));
+}
+
 void Errand::look_at_the_time(Instant now) {
   const ServiceSpec& spec = station_->spec;
   if (turn_) {
@@ -172,7 +181,8 @@ void Errand::look_at_the_time(Instant now) {
       fail(unavailable(*station_, text("had no replica free within {}", duration_text(spec.hold))));
   } else if (marks_ >= 2) {
     since_ = now;  // it is the client that is slow
-  } else if (now - since_ >= hang_patience && backend_->unwell_for(now) >= hang_patience) {
+  } else if (seems_to_hang(now)) {
+    has_hung_ = true;
     on_cut(Cut::broken);
   } else if (now - since_ >= spec.timeout) {
     fail({504, "timeout",

@@ -64,7 +64,7 @@ class Errand : public Listener {
   // Called once, when it ends before it is complete.
   virtual void settle_unfinished(bool client_left) = 0;
 
-  void ask(const Outgoing& request);
+  void ask(Outgoing request);
   // For an answer that is no good. False if there is no other replica to try.
   bool try_another();
   void on_cut(Cut how) final;
@@ -94,6 +94,7 @@ class Errand : public Listener {
   void go_to(std::shared_ptr<Backend> backend, Instant now);
   void leave_replica();
   void stop_waiting();
+  bool seems_to_hang(Instant now) const;
 
   const std::optional<std::string> owner_ = station_->spec.team;
   std::list<std::unique_ptr<Errand>>::iterator place_;
@@ -105,6 +106,7 @@ class Errand : public Listener {
   int setbacks_ = 0;  // cuts since it last got any further
   bool has_begun_ = false;
   bool has_first_token_ = false;
+  bool has_hung_ = false;
   bool over_ = false;
   std::size_t unmarked_ = 0;  // bytes written since the last mark
   int marks_ = 0;             // that the client has not reached

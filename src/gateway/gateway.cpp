@@ -184,7 +184,7 @@ class OwnThread final : public Gateway {
     for (const NodeId node : desk_.lines.keep_alive()) hooks_.on_silence(node);
     for (auto next = desk_.errands.begin(); next != desk_.errands.end();)
       (*next++)->look_at_the_time(now);
-    reception_.access.forget_old(now);
+    reception_.each_second(now);
     std::erase_if(reception_.stations, [](const auto& one) { return one.second->is_gone(); });
     if (meter_.has_anything() && !settling_.exchange(true)) {
       const bool begun = hooks_.in_background([this] {

@@ -8,7 +8,7 @@ namespace gpuyard::gateway {
 namespace {
 
 // These concern one connection, or would carry a credential from one side to the other.
-constexpr std::array<std::string_view, 16> own_headers = {"authorization",
+constexpr std::array<std::string_view, 17> own_headers = {"authorization",
                                                           "connection",
                                                           "content-length",
                                                           "cookie",
@@ -22,6 +22,7 @@ constexpr std::array<std::string_view, 16> own_headers = {"authorization",
                                                           "trailer",
                                                           "transfer-encoding",
                                                           "upgrade",
+                                                          "x-forwarded-prefix",
                                                           "x-gpuyard-team",
                                                           "x-gpuyard-user"};
 // A service must not speak for the pool's whole origin.
@@ -40,12 +41,21 @@ class HttpErrand final : public Errand {
     for (const auto& [name, value] : request.headers) {
       if (std::ranges::count(own_headers, name) == 0) headers_ += text("{}: {}\r\n", name, value);
     }
+    headers_ += text("x-forwarded-prefix: {}\r\n", prefix_);
     headers_ +=
         text("x-gpuyard-team: {}\r\nx-gpuyard-user: {}\r\n",
              net::percent_encoded(pass_.client.team), net::percent_encoded(pass_.client.user));
   }
 
  private:
+  std::string as_seen_from_outside(std::string_view url) const {
+    constexpr std::string_view own_origin = "http://127.0.0.1/";
+    if (url.starts_with(own_origin)) url.remove_prefix(own_origin.size() - 1);
+    const bool from_its_root =
+        url.starts_with('/') && !url.starts_with("//") && !url.starts_with(prefix_ + "/");
+    return (from_its_root ? prefix_ : "") + std::string(url);
+  }
+
   bool may_be_repeated() const {
     const std::string& method = visit_->request.method;
     return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "PUT" ||
@@ -66,6 +76,10 @@ class HttpErrand final : public Errand {
                    std::ranges::count(origins_headers, header.first) >
                0;
       });
+      if (visit_->request.method == "HEAD" && message.content_length)
+        head.headers["content-length"] = std::to_string(*message.content_length);
+      if (const auto to = head.headers.find("location"); to != head.headers.end())
+        to->second = as_seen_from_outside(to->second);
       // Its pages get an origin of their own, and so cannot act as whoever looks at them.
       head.headers["content-security-policy"] = "sandbox allow-scripts allow-forms";
       head.headers["x-content-type-options"] = "nosniff";
@@ -83,6 +97,7 @@ class HttpErrand final : public Errand {
   void break_off(const Complaint& /*complaint*/) override { visit_->reply.reset(); }
   void settle_unfinished(bool /*client_left*/) override {}
 
+  const std::string prefix_ = "/services/" + net::percent_encoded(station_->spec.name);
   std::string target_;
   std::string headers_;
 };

@@ -163,6 +163,8 @@ class ModelErrand final : public Errand {
     buffered_ = 0;
     if (!transcript_) return true;
     if (transcript_->is_whole()) {
+      if (station_->has_other_than(*backend_, wish_) && transcript_->start_over_to_count())
+        return true;
       end_stream(transcript_->closing_events());
       return false;
     }
@@ -174,7 +176,8 @@ class ModelErrand final : public Errand {
   }
 
   void break_off(const Complaint& complaint) override {
-    write("data: " + body_of(complaint) + "\n\n");
+    write(transcript_->is_whole() ? transcript_->closing_events()
+                                  : "data: " + body_of(complaint) + "\n\n");
     visit_->reply->finish();
   }
 

@@ -44,12 +44,22 @@ std::string_view role_of(JsonView message) {
 }
 
 std::int64_t tokens_in(JsonView value) {
-  if (value.is_string())
-    return value.escaped().starts_with("data:") ? 0 : estimate_tokens(value.escaped());
+  if (value.is_string()) return estimate_tokens(value.escaped());
   std::int64_t tokens = value.integer() ? 1 : 0;
   for (const JsonView item : value.items()) tokens += tokens_in(item);
   for (const JsonObject object(value); const auto& member : object.members())
     tokens += tokens_in(member.value);
+  return tokens;
+}
+
+// Pictures and sounds are left out: their bytes say little of their tokens.
+std::int64_t tokens_in_message(JsonView message) {
+  std::int64_t tokens = 0;
+  for (const JsonObject fields(message); const auto& [key, value] : fields.members()) {
+    if (key != "content" || !value.is_array()) tokens += tokens_in(value);
+    for (const JsonView part : key == "content" ? value.items() : std::vector<JsonView>())
+      tokens += tokens_in(part.is_object() ? JsonObject(part)["text"] : part);
+  }
   return tokens;
 }
 
@@ -182,7 +192,10 @@ std::optional<std::int64_t> Query::max_tokens() const {
 }
 
 std::int64_t Query::estimated_tokens() const {
-  return tokens_in(input()) + tokens_in(fields_["tools"]);
+  if (task_ != Task::chat) return tokens_in(input());
+  std::int64_t tokens = tokens_in(fields_["tools"]);
+  for (const JsonView message : input().items()) tokens += tokens_in_message(message);
+  return tokens;
 }
 
 std::string Query::question() const {
@@ -260,6 +273,14 @@ std::string Query::streamed(std::string_view escaped_text, std::int64_t tokens_s
     changes.push_back(
         {"min_tokens", std::to_string(std::max<std::int64_t>(*least - tokens_so_far, 0))});
   return fields_.with(changes);
+}
+
+std::string Query::only_to_count() const {
+  return fields_.with({{"stream_options", R"({"include_usage":true})"},
+                       {"max_tokens", "1"},
+                       {"max_completion_tokens", ""},
+                       {"n_predict", ""},
+                       {"min_tokens", ""}});
 }
 
 }  // namespace gpuyard::gateway

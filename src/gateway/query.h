@@ -48,6 +48,8 @@ class Query {
   // For a stream. It asks for the count of tokens, and goes on after `escaped_text` if there is
   // any.
   std::string streamed(std::string_view escaped_text, std::int64_t tokens_so_far) const;
+  // The least that will have an engine count its prompt.
+  std::string only_to_count() const;
 
  private:
   Checked<void> check();

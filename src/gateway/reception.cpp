@@ -171,12 +171,14 @@ bool Reception::ground(const std::shared_ptr<Visit>& visit, Pass pass, std::int6
   pass.untrusted = false;  // whatever its key says, a stranger never sees a team's passages
   const auto station = stations.at((*visit->query)->model());
   // The station must not end its life on another thread.
-  return hooks_.in_background([this, visit, pass, set_aside, weak = std::weak_ptr(station),
-                               mailbox = desk_.mailbox, ground = hooks_.ground] {
+  return searches_.add(pass.client.team, [this, visit, pass, set_aside,
+                                          weak = std::weak_ptr(station), mailbox = desk_.mailbox,
+                                          ground = hooks_.ground] {
     const Query& query = **visit->query;
     const auto found = ground({pass.client, pass.teams, query.knowledge(), query.question()});
     const auto grounded = found ? query.grounded(found->instructions) : nullptr;
     mailbox->post([this, visit, pass, set_aside, weak, found, grounded] {
+      searches_.done(pass.client.team);
       const auto still_there = weak.lock();
       if (found && still_there && !still_there->deleted)
         return ask_model(desk_, visit, still_there, pass, grounded, set_aside, found->citations);

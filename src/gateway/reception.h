@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/errand.h"
+#include "gateway/turns.h"
 
 namespace gpuyard::gateway {
 
@@ -20,6 +21,10 @@ class Reception {
 
   void receive(const std::shared_ptr<Visit>& visit);
   void receive_own(const std::shared_ptr<Visit>& visit, const Client& client);
+  void each_second(Instant now) {
+    access.forget_old(now);
+    searches_.begin_what_may();
+  }
 
   std::shared_ptr<const Config> config;
   ByName<std::shared_ptr<Station>> stations;
@@ -39,6 +44,7 @@ class Reception {
   Desk& desk_;
   store::Store& store_;
   const Hooks& hooks_;
+  Turns searches_{hooks_.in_background};
 };
 
 }  // namespace gpuyard::gateway

@@ -68,7 +68,7 @@ void Transcript::take_event(std::string_view event, std::string& out) {
     return;
   }
   if (trimmed(data) == "[DONE]") {
-    finished_ = query_.choices();
+    if (!only_counts_) finished_ = query_.choices();
     out += closing_events();
     return;
   }
@@ -81,6 +81,10 @@ void Transcript::take_chunk(JsonView chunk, std::string& out) {
   const JsonObject fields(chunk);
   if (const JsonView error = fields["error"]; !error.is_null()) {
     error_ = (error.is_string() ? error : JsonObject(error)["message"]).string();
+    return;
+  }
+  if (only_counts_) {
+    if (const auto usage = tokens_in(fields["usage"])) counted_ = usage;
     return;
   }
   std::vector<JsonObject::Change> changes;
@@ -161,6 +165,12 @@ void Transcript::start_over() {
   resumed_ = just_resumed_ = !head_.empty();
 }
 
+bool Transcript::start_over_to_count() {
+  if (counted_ || std::exchange(only_counts_, true)) return false;
+  start_over();
+  return true;
+}
+
 bool Transcript::is_whole() const {
   const auto most = query_.max_tokens();
   return finished_ >= query_.choices() ||
@@ -185,6 +195,7 @@ std::string Transcript::closing_events() {
 // A later replica was given the earlier ones' tokens as a part of its prompt.
 Tokens Transcript::tokens() const {
   if (!counted_) return {query_.estimated_tokens(), tokens_so_far_, /*estimated=*/true};
+  if (only_counts_) return {counted_->input, tokens_so_far_, /*estimated=*/true};
   const bool all_counted = finished_ > 0 || ended_;
   return {std::max<std::int64_t>(counted_->input - tokens_before_, 0),
           all_counted ? tokens_before_ + counted_->output : tokens_so_far_, tokens_before_ > 0};

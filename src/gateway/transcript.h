@@ -28,6 +28,9 @@ class Transcript {
   std::string take(std::string_view bytes);
   // What follows comes from another replica.
   void start_over();
+  // The same, for one that is whole, and was cut before its count: nothing else is taken from the
+  // next replica. False if it has a count, or has tried that already.
+  bool start_over_to_count();
 
   bool has_ended() const { return ended_; }
   // The replica's error event, or what else was wrong with its stream.
@@ -37,7 +40,9 @@ class Transcript {
   bool is_plain_text() const { return plain_ && (!reasoned_ || !text_.empty()); }
   bool is_blank() const { return tokens_so_far_ == 0; }
 
-  std::string next_request() const { return query_.streamed(text_, tokens_so_far_); }
+  std::string next_request() const {
+    return only_counts_ ? query_.only_to_count() : query_.streamed(text_, tokens_so_far_);
+  }
   // For one that is whole.
   std::string closing_events();
 
@@ -66,6 +71,7 @@ class Transcript {
   std::optional<Tokens> counted_;   // by the present replica
   bool resumed_ = false;
   bool just_resumed_ = false;
+  bool only_counts_ = false;
   bool told_usage_ = false;
   bool plain_ = true;
   bool reasoned_ = false;

@@ -15,7 +15,8 @@ void Connection::send(Response response) {
   on_gone_ = nullptr;
   const bool bodiless = response.status == 204 || response.status == 304;
   response.headers.erase("transfer-encoding");
-  response.headers["content-length"] = std::to_string(response.body.size());
+  if (!is_head_ || !response.headers.contains("content-length"))
+    response.headers["content-length"] = std::to_string(response.body.size());
   if (bodiless) response.headers.erase("content-length");
   std::string bytes = header_of(response);
   if (!bodiless && !is_head_) bytes += response.body;

@@ -9,7 +9,8 @@ Each request is written to $NOTES/requests, and these files in $NOTES steer it:
 
 A request's `stand_in` member steers that one: {"pause_at": N, "until_gone": PATH} waits before
 token N while the path exists, {"status": N}, {"no_usage": true}, {"pad": N} makes tokens longer,
-{"delta": {...}} is sent as a chunk first, and {"error_at": N} sends an error event there.
+{"delta": {...}} is sent as a chunk first, {"error_at": N} sends an error event there,
+{"crash": true} ends the process, and {"cut_before_usage": true} cuts a stream of several tokens.
 """
 
 import json
@@ -74,6 +75,8 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(raw)
         note("requests", path=self.path, body=body, headers=dict(self.headers))
         self.steer = body.get("stand_in", {})
+        if self.steer.get("crash"):
+            os._exit(1)
         try:
             if "status" in self.steer:
                 self.reply(self.steer["status"], {"message": "as asked"})
@@ -143,6 +146,8 @@ class Handler(BaseHTTPRequestHandler):
             chunk(content=token)
         else:
             chunk("length")
+            if self.steer.get("cut_before_usage") and count > 1:
+                raise Gone
             if usage and body.get("stream_options", {}).get("include_usage"):
                 self.event({**head, "choices": [], **usage})
         self.event("[DONE]")

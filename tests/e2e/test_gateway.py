@@ -286,3 +286,28 @@ def test_other_services_are_reached_by_plain_http(pool, model):
     assert web.status()["url"].endswith("/services/web/")
     refusal(pool.api("POST", CHAT, chat("web")), 404, "model_not_found")
     refusal(pool.api("POST", f"/services/qwen{CHAT}", chat("qwen")), 404, "unknown_url")
+
+
+def test_redirects_and_heads_of_a_plain_web_server_come_through(pool):
+    site = pool.sandbox.open_folder("site")
+    (site / "sub").mkdir()
+    (site / "file").write_bytes(b"x" * 100_000)
+    StandIn(pool, "site", protocol="http", health=None, workdir=str(site),
+            command="/usr/bin/python3 -m http.server --bind 127.0.0.1 $PORT")
+    assert pool.api("GET", "/services/site/sub").headers["Location"] == "/services/site/sub/"
+    assert pool.api("HEAD", "/services/site/file").headers["Content-Length"] == "100000"
+    assert len(pool.api("GET", "/services/site/file").body) == 100_000
+
+
+@pytest.mark.long
+def test_a_request_that_is_only_long_is_not_taken_from_a_replica_that_fails_its_probes(pool, gate):
+    busy, other = StandIn(pool, "busy"), StandIn(pool, "clock", timeout="16s")
+    with ThreadPoolExecutor() as threads:
+        asked = threads.submit(busy.ask, **pause(gate, 0))
+        try:
+            eventually(lambda: busy.noted("requests"))
+            (busy.notes / "unwell").touch()
+            assert pool.api("POST", CHAT, chat(other.name, **pause(gate, 0))).status == 504
+        finally:
+            gate.open()
+        assert asked.result()["choices"] and len(busy.noted("requests")) == 1

@@ -121,6 +121,25 @@ def test_an_engines_error_in_a_stream_is_tried_elsewhere_once_and_then_passed_on
     assert len({one["job"] for one in model.noted("requests")}) == 2
 
 
+def test_a_stream_that_is_cut_after_its_last_token_has_its_prompt_counted_elsewhere(pool):
+    model = StandIn(pool, "m", replicas=2, **CAMPUS)
+    body = chat("m", "x" * 400, stream_options={"include_usage": True},
+                stand_in={"cut_before_usage": True})
+    with streaming(pool.api, body) as stream:
+        assert stream.read().text() == words(5) and stream.done
+    assert stream.chunks[-1]["usage"] == {"prompt_tokens": 7, "completion_tokens": 5,
+                                          "total_tokens": 12}
+    assert [one["body"].get("max_tokens") for one in model.noted("requests")] == [None, 1]
+
+
+def test_a_request_that_brings_replicas_down_does_not_get_to_them_all(pool):
+    model = StandIn(pool, "m", replicas=6, **CAMPUS)
+    for _ in range(12):  # so that connections are kept
+        model.ask()
+    assert pool.api("POST", CHAT, chat("m", stand_in={"crash": True})).status == 502
+    assert sum("stand_in" in one["body"] for one in model.noted("requests")) == 4
+
+
 def test_a_request_whose_only_replica_dies_waits_for_the_next(pool, gate):
     model = StandIn(pool, "m", **CAMPUS)
     [first] = model.jobs()
@@ -327,6 +346,17 @@ def test_a_service_is_its_own_teams_to_change_and_to_look_into(pool):
     assert "is taken" in li.refusal("apply", "-f", "-", input="kind: Service\nname: m\ncommand: x")
     shown = pool.admin("get", "Service", "m").stdout
     assert "PATH" not in shown and "unchanged" in pool.admin.apply(shown)
+
+
+def test_nobody_has_their_code_run_as_whoever_applied_a_service(pool):
+    environment = "kind: Environment\nname: e\nteam: default\nvariants: {cuda: {setup: '%s'}}"
+    secret = "kind: Secret\nname: s\nenv: {%s}"
+    pool.admin.apply(environment % "true" + "\n---\n" + secret % "TOKEN: a")
+    StandIn(pool, "m", wait=False, replicas=0, environment="e", secrets=["s"])
+    member = pool.user("member")
+    for document in (environment % "id", secret % "TOKEN: a, BASH_ENV: /tmp/x"):
+        assert "only that user or an admin" in member.refusal("apply", "-f", "-", input=document)
+    assert "changed" in member.apply(environment % "true" + "\n---\n" + secret % "TOKEN: b")
 
 
 def test_replicas_keys_and_tokens_outlast_the_server(sandbox):

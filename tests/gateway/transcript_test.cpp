@@ -114,6 +114,12 @@ TEST(Query, OnlyOnePlainTextCanBeResumed) {
     EXPECT_FALSE(chat(more)->can_be_resumed()) << more;
 }
 
+TEST(Query, AnEstimateCountsAllTextAndNoPicture) {
+  const auto query = chat(
+      R"(,"messages":[{"content":"data: 78"},{"content":[{"text":"你好"},{"image_url":{"url":"data:12345678"}}]}])");
+  EXPECT_EQ(query->estimated_tokens(), 4);
+}
+
 TEST(Query, PassagesJoinTheSystemMessageThatItHas) {
   const auto query = chat(
       R"(,"knowledge":"kb","messages":[{"role":"system","content":"be brief"},{"role":"user","content":[{"text":"why"}]}])");

@@ -166,6 +166,32 @@ TEST_F(Services, AnUpdateWithNoCardToSpareGoesOneReplicaAtATime) {
   EXPECT_FALSE(deployment().fallback);
 }
 
+TEST_F(Services, AnOldReplicaStaysIfItsRoomWouldBeOfNoUseToTheUpdate) {
+  node("n", "gpus: 'T4:1'");
+  serve("replicas: 1");
+  node("big", "gpus: 'A100-80G:1'");
+  submit("other", "gpus: A100");
+  serve("replicas: 1, gpu_memory: 80G, ready_within: 5m");
+  pass(4min);
+  EXPECT_EQ(serving(), "n");
+  pass(2min);
+  EXPECT_MENTIONS(deployment().rolled_back.value_or(""), "found no room");
+  EXPECT_EQ(launches.size(), 2);
+}
+
+TEST_F(Services, OneThatFellAsleepFailingIsTriedAgainForTheNextRequest) {
+  node("n", "gpus: 'T4:1'");
+  mute = {"n"};
+  serve("replicas: {min: 0, max: 1}, ready_within: 5s");
+  pass(1min, Traffic{1});
+  EXPECT_TRUE(deployment().failing());
+  pass(6min, Traffic{0});
+  EXPECT_FALSE(deployment().failing());
+  mute.clear();
+  pass(1s, Traffic{1});
+  EXPECT_EQ(serving(), "n");
+}
+
 TEST_F(Services, LatencyAboveItsTargetAddsOneReplicaAtATimeAndEaseTakesThemAway) {
   node("n", "gpus: 'T4:8'");
   serve("replicas: {min: 1, max: 4}, scaling: {p95: 1s, idle: 1m}");

@@ -13,6 +13,9 @@ namespace {
 
 using knowledge::DocumentRecord;
 
+// Each may hold a worker while its query's vector is slow to come.
+constexpr long most_searches = 8;
+
 Result<KnowledgeSpec> own_base(const Call& call) {
   const auto config = call.pool.engine.config();
   const std::string& name = call.placeholders[0];
@@ -123,6 +126,10 @@ Answer search(Call& call) {
   if (trimmed(request.query).empty()) return in_field("query", invalid("is empty"));
   const int limit = request.limit.value_or(spec.passages);
   TRY(in_field("limit", check_range(limit, 1, knowledge::max_found)));
+  static const auto searching = std::make_shared<char>();  // each search holds a copy
+  const std::shared_ptr<char> seat = searching;
+  if (seat.use_count() - 1 > most_searches)
+    return fail(Fault::unavailable, "too many searches are under way; try again");
   return answer(
       TRY(call.pool.library.search(spec, {call.user.name, *spec.team}, request.query, limit)));
 }
