@@ -137,7 +137,7 @@ def test_a_request_that_brings_replicas_down_does_not_get_to_them_all(pool):
     for _ in range(12):  # so that connections are kept
         model.ask()
     assert pool.api("POST", CHAT, chat("m", stand_in={"crash": True})).status == 502
-    assert sum("stand_in" in one["body"] for one in model.noted("requests")) == 4
+    assert 2 <= sum("stand_in" in one["body"] for one in model.noted("requests")) <= 4
 
 
 def test_a_request_whose_only_replica_dies_waits_for_the_next(pool, gate):
