@@ -11,6 +11,11 @@
 
 namespace gpuyard::gateway {
 
+inline std::string_view header_in(const net::Fields& headers, std::string_view name) {
+  const auto found = headers.find(name);
+  return found == headers.end() ? std::string_view() : found->second;
+}
+
 // A request from when it arrives. The network's thread makes it, and then leaves it to ours.
 struct Visit {
   explicit Visit(const std::shared_ptr<Mailbox>& mailbox) : claim(mailbox) {}

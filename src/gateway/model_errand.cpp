@@ -15,11 +15,6 @@ constexpr std::size_t largest_answer = 128 << 20;
 // What a chat template adds to a prompt, at the most.
 constexpr std::int64_t template_tokens = 1024;
 
-std::string_view header_of(const net::Message& answer, std::string_view name) {
-  const auto found = answer.headers.find(name);
-  return found == answer.headers.end() ? std::string_view() : found->second;
-}
-
 // The text of each choice, still escaped.
 std::string text_in(const JsonObject& answer) {
   std::string all;
@@ -54,7 +49,7 @@ class ModelErrand final : public Errand {
     received_ += answer.body.size() -
                  std::min(answer.body.size(), std::exchange(buffered_, answer.body.size()));
     if (answer.status == 200 && transcript_ &&
-        header_of(answer, "content-type").starts_with("text/event-stream"))
+        header_in(answer.headers, "content-type").starts_with("text/event-stream"))
       return take_events(answer);
     if (answer.body.size() > largest_answer) return fail(nonsense("is larger than 128M"));
     if (!answer_claim_) answer_claim_ = std::make_shared<Claim>(desk_.mailbox);

@@ -10,14 +10,9 @@ namespace {
 constexpr std::string_view models_path = "/v1/models";
 constexpr const char* too_busy = "the server is too busy; try again shortly";
 
-std::string_view header_of(const net::Request& request, std::string_view name) {
-  const auto found = request.headers.find(name);
-  return found == request.headers.end() ? std::string_view() : found->second;
-}
-
 std::string_view bearer_of(const net::Request& request) {
   constexpr std::string_view scheme = "Bearer ";
-  const std::string_view header = header_of(request, "authorization");
+  const std::string_view header = header_in(request.headers, "authorization");
   if (!header.starts_with(scheme) && folded(header.substr(0, scheme.size())) != "bearer ")
     return {};
   return trimmed(header.substr(scheme.size()));
@@ -105,7 +100,8 @@ Checked<void> Reception::route(const std::shared_ptr<Visit>& visit, const Creden
 
 Checked<Pass> Reception::pass_for(const Visit& visit, const Credential& credential,
                                   const std::string& service, Protocol protocol) {
-  const std::string team = net::percent_decoded(header_of(visit.request, "openai-organization"));
+  const std::string team =
+      net::percent_decoded(header_in(visit.request.headers, "openai-organization"));
   auto pass = access.pass(*config, credential, team, service, Instant::clock::now());
   if (!pass || config->services.at(service).protocol == protocol) return pass;
   // Else a model's tokens could be had unmetered.
