@@ -119,6 +119,7 @@ class OwnThread final : public Gateway {
         changes.removed_nodes.empty())
       return;
     std::vector<NodeId> removed;
+    removed.reserve(changes.removed_nodes.size());
     for (const Node& node : changes.removed_nodes) removed.push_back(node.id);
     post([this, config = engine_.config(), deployments = changes.deployments, removed] {
       update(config, deployments);

@@ -35,7 +35,7 @@ constexpr std::size_t prefix_block = 1024;
 constexpr std::size_t most_prefixes = 64;
 constexpr std::size_t most_bases = 8;
 
-tl::unexpected<Complaint> wrong_type(std::string param, std::string_view wanted) {
+tl::unexpected<Complaint> wrong_type(const std::string& param, std::string_view wanted) {
   return complain({400, "invalid_type", text("{} must be {}", param, wanted), param});
 }
 

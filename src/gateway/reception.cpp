@@ -26,7 +26,7 @@ tl::unexpected<Complaint> only_by(std::string_view method) {
 
 std::shared_ptr<Visit> prepare_visit(const std::shared_ptr<Mailbox>& mailbox, net::Request request,
                                      std::shared_ptr<net::Reply> reply) {
-  const auto visit = std::make_shared<Visit>(mailbox);
+  auto visit = std::make_shared<Visit>(mailbox);
   visit->secret = bearer_of(request);
   if (visit->secret.empty()) {
     reply->send(response_to({401, "invalid_api_key",
