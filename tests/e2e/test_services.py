@@ -359,6 +359,21 @@ def test_nobody_has_their_code_run_as_whoever_applied_a_service(pool):
     assert "changed" in member.apply(environment % "true" + "\n---\n" + secret % "TOKEN: b")
 
 
+def test_what_an_update_could_go_back_to_cannot_be_deleted(pool):
+    pool.admin.apply("kind: Secret\nname: old\nenv: {A: b}")
+    model = StandIn(pool, "m", secrets=["old"], **CAMPUS)
+    model.apply(secrets=[], replicas=0)
+    model.when("stopped", replicas=[])
+    assert "Service m needs it" in pool.admin.refusal("delete", "Secret", "old")
+
+
+def test_another_teams_knowledge_base_does_not_keep_a_service_from_being_deleted(pool):
+    StandIn(pool, "m", wait=False, replicas=0, shared_with=["*"])
+    pool.admin.apply("kind: Team\nname: speech\n---\n"
+                     "kind: Knowledge\nname: k\nteam: speech\nembedding: m")
+    assert "deleted" in pool.admin("delete", "Service", "m").stdout
+
+
 def test_replicas_keys_and_tokens_outlast_the_server(sandbox):
     pool = Pool(sandbox, "server")
     pool.agent("n")
