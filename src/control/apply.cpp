@@ -27,7 +27,7 @@ Status replace_settings(const State& state, const User& user,
   for (const auto& [body, origin] : documents) {
     if (!std::holds_alternative<Setting>(body)) continue;
     const Setting setting = TRY(origin.locate(with_its_team(state, user, std::get<Setting>(body))));
-    TRY(origin.locate(spares_others_services(state, user, setting)));
+    TRY(origin.locate(spares_others_work(state, user, setting)));
     const Kind kind = kind_of(setting);
     const std::string name = name_of(setting);
     const auto [first, fresh] =

@@ -123,7 +123,7 @@ std::vector<const Revision*> revisions_that_need(const State& state, const Servi
   return revisions;
 }
 
-Status spares_others_services(const State& state, const User& user, const Setting& setting) {
+Status spares_others_work(const State& state, const User& user, const Setting& setting) {
   const Kind kind = kind_of(setting);
   if (user.role == Role::admin || (kind != Kind::environment && kind != Kind::secret)) return {};
   const std::string name = name_of(setting);
@@ -141,6 +141,17 @@ Status spares_others_services(const State& state, const User& user, const Settin
                   service.name, folded(to_text(kind)), revision->user,
                   kind == Kind::secret ? "which variables it has" : "it");
     }
+  }
+  const auto* secret = std::get_if<Secret>(&setting);
+  if (secret == nullptr) return {};
+  for (const auto& [id, job] : state.jobs) {
+    if (job.submission->user_number == user.number || job.spec().team != secret->team ||
+        std::ranges::count(job.spec().secrets, secret->name) == 0)
+      continue;
+    return fail(Fault::forbidden,
+                "job {} of {} has this secret, so until it has finished only that user or an admin "
+                "may change which variables it has",
+                id, job.submission->user);
   }
   return {};
 }

@@ -27,7 +27,8 @@ std::vector<const Revision*> revisions_that_need(const State& state, const Servi
 
 // New replicas read their environment and secrets as they are then, and run as whoever applied the
 // service. So others may change the values of its secrets, but nothing that would run their code.
-Status spares_others_services(const State& state, const User& user, const Setting& setting);
+// The same holds for the secrets of a job, which each attempt reads afresh.
+Status spares_others_work(const State& state, const User& user, const Setting& setting);
 
 // The job of one more replica.
 Result<Admission> admit_replica(const State& state, const Config& config,

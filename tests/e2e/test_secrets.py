@@ -103,3 +103,15 @@ def test_mistakes_are_refused_without_the_value(teams):
     assert "variables and their values" in said and "swordfish" not in said
     assert "env sets too" in li.refusal("submit", "--secrets", "hf-token", "--env", "HF_TOKEN=x",
                                         "--", "true", status=2)
+
+
+def test_a_teammate_may_change_the_values_of_a_waiting_jobs_secret_but_add_no_variable(pool, teams):
+    li, _ = teams
+    li.apply(secret(name="shared"))
+    job = li.submit("true", "--secrets", "shared", "--after", li.submit(pool.sandbox.gate().wait))
+    other = pool.user("zhao", teams=["vision"])
+    wider = json.dumps({"kind": "Secret", "name": "shared", "env": {"HF_TOKEN": "x", "PATH": "/"}})
+    assert f"job {job} of li" in other.refusal("apply", "-f", "-", input=wider)
+    assert "changed" in other.apply(secret("rotated", "shared"))
+    assert "changed" in li.apply(wider)
+    li("cancel", *[one["id"] for one in li.json("ps")])
