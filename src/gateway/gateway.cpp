@@ -159,9 +159,11 @@ class OwnThread final : public Gateway {
       const Instant wake_at = reception_.stations.empty() ? second_at : beat_at;
       for (const os::Poller::Event& event :
            poller_.wait(std::chrono::ceil<Duration>(wake_at - Instant::clock::now()))) {
-        if (event.tag != mailbox_tag) desk_.lines.serve(event);
-        if (event.tag != mailbox_tag) continue;
-        for (const Mailbox::Task& task : desk_.mailbox->take()) task();
+        if (event.tag == mailbox_tag) {
+          for (const Mailbox::Task& task : desk_.mailbox->take()) task();
+        } else {
+          desk_.lines.serve(event);
+        }
       }
       const Instant now = Instant::clock::now();
       if (now >= beat_at || now >= second_at) {
@@ -205,8 +207,9 @@ class OwnThread final : public Gateway {
     desk_.lines.close_idle();
     for (const auto& [name, station] : reception_.stations) {
       Histogram waits;
-      for (const Errand* errand : whole_second ? station->waiting : std::list<Errand*>())
-        waits.add(errand->age(now));
+      if (whole_second) {
+        for (const Errand* errand : station->waiting) waits.add(errand->age(now));
+      }
       Station::News news = station->tend(now, whole_second, waits);
       Errand::serve_waiting(*station, now);
       if (news.replicas.empty() && !news.traffic) continue;
