@@ -117,6 +117,13 @@ std::vector<Route> usage_routes();
 std::vector<Route> cost_routes();
 std::vector<Route> agent_routes();
 std::vector<Route> pool_routes();
+std::vector<Route> session_routes();
+std::vector<Route> log_line_routes();
+std::vector<Route> plan_routes();
+std::vector<Route> monitor_routes();
+std::vector<Route> alert_routes();
+std::vector<Route> notice_routes();
+std::vector<Route> report_routes();
 
 const std::vector<Route>& all_routes();
 

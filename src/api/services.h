@@ -12,12 +12,28 @@
 #include "links/links.h"
 #include "links/switchboard.h"
 
-namespace gpuyard::knowledge {
+namespace gpuyard {
+namespace auth {
+class Doorman;
+}
+namespace knowledge {
 class Library;
 }
+namespace monitor {
+class Monitor;
+}
+namespace notify {
+class Notifier;
+}
+namespace stock {
+class Stocktaker;
+}
+}  // namespace gpuyard
 
 namespace gpuyard::api {
 
+class CardMap;
+class LogIndexes;
 class NetworkChecks;
 
 // The nodes that the server runs itself. For the engine's thread.
@@ -46,6 +62,13 @@ struct Services {
   std::string data_folder;
   std::string authority_fingerprint;
   std::function<std::string()> public_url;
+  // Set before anything is served.
+  auth::Doorman* doorman = nullptr;
+  CardMap* card_map = nullptr;
+  LogIndexes* log_indexes = nullptr;
+  monitor::Monitor* monitor = nullptr;
+  notify::Notifier* notifier = nullptr;
+  stock::Stocktaker* stocktaker = nullptr;
 };
 
 }  // namespace gpuyard::api

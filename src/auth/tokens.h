@@ -17,6 +17,17 @@ Result<std::string> issue_token(store::Database& database, store::Token& token,
 Result<store::Token> verify_token(store::Database& database, std::string_view token, TokenKind kind,
                                   Time now);
 
+// What a user's token, or the secret of a session in the console, stands for.
+struct Bearer {
+  std::string user;
+  std::optional<Time> expires_at;
+  // Nothing that it makes may outlast this. Else a token that an admin gave out for a week could
+  // make itself one for ever.
+  std::optional<Time> horizon;
+};
+
+Result<Bearer> verify_bearer(store::Database& database, std::string_view secret, Time now);
+
 Result<User> authenticate(store::Database& database, const Config& config, std::string_view token,
                           Time now);
 

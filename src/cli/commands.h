@@ -31,6 +31,10 @@ Commands node_check_commands();
 Commands token_commands();
 Commands service_commands();
 Commands key_commands();
+Commands console_commands();
+Commands top_commands();
+Commands alert_commands();
+Commands report_commands();
 Commands completion_commands();
 
 // In the order of the help.

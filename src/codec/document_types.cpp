@@ -23,6 +23,8 @@ const Record& describe(Tag<Pool> /*unused*/) {
                                     "the most that is kept of an attempt on each node"),
           field<&Pool::keep_outputs>("keep_outputs", "how long outputs wait for `fetch`"),
           field<&Pool::timezone>("timezone", "of price periods: Asia/Shanghai, or +08:00"),
+          field<&Pool::max_history>("max_history",
+                                    "the most that the history of cards and jobs may take"),
       },
       {.sparse = true});
   return type;
@@ -95,6 +97,7 @@ const Record& describe(Tag<User> /*unused*/) {
           field<&User::role>("role"),
           field<&User::unix_account>("unix", "the account that the user's jobs run as").sparse(),
           field<&User::limit>("limit", "the most that the user may hold, in all teams").sparse(),
+          field<&User::email>("email", "where notices of the user's jobs go").sparse(),
       });
   return type;
 }
@@ -274,6 +277,7 @@ Result<Setting> read_setting(Kind kind, const Value& fields, Reading reading) {
     case Kind::link: return TRY(from_value<Link>(fields, reading));
     case Kind::service: return TRY(from_value<ServiceSpec>(fields, reading));
     case Kind::knowledge: return TRY(from_value<KnowledgeSpec>(fields, reading));
+    case Kind::receiver: return TRY(from_value<Receiver>(fields, reading));
     default: return invalid("a {} is not a setting", kind);
   }
 }
@@ -295,14 +299,14 @@ const Type& describe(Tag<Setting> /*unused*/) {
       out.close('}');
     }
     void schema(JsonWriter& out, NamedTypes& named) const override {
-      const std::array kinds = {&describe(Tag<Pool>{}),         &describe(Tag<Cluster>{}),
-                                &describe(Tag<Team>{}),         &describe(Tag<User>{}),
-                                &describe(Tag<GpuModel>{}),     &describe(Tag<Allotment>{}),
-                                &describe(Tag<Booking>{}),      &describe(Tag<EnvironmentSpec>{}),
-                                &describe(Tag<Secret>{}),       &describe(Tag<Profile>{}),
-                                &describe(Tag<Policy>{}),       &describe(Tag<Dataset>{}),
-                                &describe(Tag<Link>{}),         &describe(Tag<ServiceSpec>{}),
-                                &describe(Tag<KnowledgeSpec>{})};
+      const std::array kinds = {&describe(Tag<Pool>{}),          &describe(Tag<Cluster>{}),
+                                &describe(Tag<Team>{}),          &describe(Tag<User>{}),
+                                &describe(Tag<GpuModel>{}),      &describe(Tag<Allotment>{}),
+                                &describe(Tag<Booking>{}),       &describe(Tag<EnvironmentSpec>{}),
+                                &describe(Tag<Secret>{}),        &describe(Tag<Profile>{}),
+                                &describe(Tag<Policy>{}),        &describe(Tag<Dataset>{}),
+                                &describe(Tag<Link>{}),          &describe(Tag<ServiceSpec>{}),
+                                &describe(Tag<KnowledgeSpec>{}), &describe(Tag<Receiver>{})};
       out.key("oneOf").open('[');
       for (std::size_t i = 0; i < kinds.size(); ++i) {
         kinds[i]->schema(out.open('{'), named);

@@ -20,6 +20,7 @@ const Record& describe(Tag<Secret>);
 const Record& describe(Tag<JobSpec>);
 const Record& describe(Tag<ServiceSpec>);
 const Record& describe(Tag<KnowledgeSpec>);
+const Record& describe(Tag<Receiver>);
 const Record& describe(Tag<NodeSpec>);
 const Record& describe(Tag<Event>);
 

@@ -91,6 +91,7 @@ const Type& describe(Tag<Inventory> /*unused*/) {
                                field<&Inventory::image_sizes>("image_sizes").sparse(),
                                field<&Inventory::data_cache>("data_cache").sparse(),
                                field<&Inventory::copies>("copies").sparse(),
+                               field<&Inventory::observing>("observing").sparse(),
 
                            });
   return type;

@@ -17,7 +17,8 @@ struct StreamLimits {
   int in_all = 2048;
   int of_a_user = 256;
   int of_a_node = 256;
-  Duration answer = 20s;  // for the node to dial
+  int websockets_of_a_user = 8;  // each may leave much unread
+  Duration answer = 20s;         // for the node to dial
   Duration check_every = 2s;
 };
 
@@ -31,6 +32,7 @@ class Switchboard final : public engine::Observer {
     std::shared_ptr<net::Reply> reply;
     net::Response if_unanswered;
     std::function<bool()> may_go_on;  // asked now and then, of one stream at a time
+    bool websocket = false;
   };
 
   explicit Switchboard(StreamLimits limits = {}) : limits_(limits) {}

@@ -23,6 +23,7 @@ void visit_collection(AnyConfig& config, Kind kind, Visit visit) {
   if (kind == Kind::link) visit(config.links);
   if (kind == Kind::service) visit(config.services);
   if (kind == Kind::knowledge) visit(config.knowledge);
+  if (kind == Kind::receiver) visit(config.receivers);
 }
 
 }  // namespace

@@ -56,6 +56,7 @@ struct Config {
   ByName<Link> links;  // by link_key
   ByName<ServiceSpec> services;
   ByName<KnowledgeSpec> knowledge;  // by team_key
+  ByName<Receiver> receivers;
   const Catalog* builtin;
   Catalog catalog;
 };

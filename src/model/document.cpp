@@ -77,6 +77,7 @@ Status check_fields(const Booking& booking) {
 }
 
 Status check_fields(const User& user) {
+  if (user.email) TRY(in_field("email", check_mail_address(*user.email)));
   return user.unix_account ? in_field("unix", check_name(*user.unix_account)) : Status();
 }
 
@@ -167,6 +168,10 @@ Status check_fields(const ServiceSpec& service) {
 Status check_fields(const KnowledgeSpec& base) {
   if (base.name.find('/') != std::string::npos) return in_field("name", invalid("cannot have a /"));
   return in_field("passages", check_range(base.passages, 1, 50));
+}
+
+Status check_fields(const Receiver& receiver) {
+  return check(receiver);
 }
 
 Status check_fields(const Link& link) {

@@ -62,6 +62,7 @@ struct Inventory {
   std::map<std::string, Bytes> image_sizes;
   std::optional<Bytes> data_cache;  // how much it may keep; none if it can fetch no data
   std::vector<std::string> copies;  // the keys of the datasets that it has whole, sorted
+  bool observing = false;  // its agent only looks on, so it is no part of what is given out
 
   bool operator==(const Inventory&) const = default;
 };

@@ -14,6 +14,7 @@
 #include "model/network.h"
 #include "model/price.h"
 #include "model/profile.h"
+#include "model/receiver.h"
 #include "model/service.h"
 #include "model/variant.h"
 
@@ -37,6 +38,7 @@ struct Pool {
   Bytes max_outputs = gib(10);  // of one attempt's member
   Duration keep_outputs = 7 * 24h;
   TimeZone timezone;
+  Bytes max_history = gib(1);
 
   bool operator==(const Pool&) const = default;
 };
@@ -121,6 +123,7 @@ struct User {
   std::optional<std::string> unix_account;
   CardsByKey limit;         // over all teams
   std::int64_t number = 0;  // given by the pool, and never to anyone else
+  std::optional<std::string> email;
 
   bool operator==(const User&) const = default;
 };
@@ -198,19 +201,20 @@ enum class Kind : std::uint8_t {
   link,
   service,
   knowledge,
+  receiver,
   job,
   node,
   event
 };
 constexpr auto names_of(Kind /*unused*/) {
   return names("Pool", "Cluster", "Team", "User", "GpuModel", "Allotment", "Booking", "Environment",
-               "Secret", "Profile", "Policy", "Dataset", "Link", "Service", "Knowledge", "Job",
-               "Node", "Event");
+               "Secret", "Profile", "Policy", "Dataset", "Link", "Service", "Knowledge", "Receiver",
+               "Job", "Node", "Event");
 }
 
 using Setting =
     std::variant<Pool, Cluster, Team, User, GpuModel, Allotment, Booking, EnvironmentSpec, Secret,
-                 Profile, Policy, Dataset, Link, ServiceSpec, KnowledgeSpec>;
+                 Profile, Policy, Dataset, Link, ServiceSpec, KnowledgeSpec, Receiver>;
 
 Kind kind_of(const Setting& setting);
 std::string name_of(const Setting& setting);  // empty for the Pool; else its key, where it has one

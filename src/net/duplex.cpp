@@ -50,7 +50,9 @@ void Duplex::send(std::string_view bytes) {
 }
 
 void Duplex::finish() {
-  if (!std::exchange(finishing_, true)) flush();
+  if (std::exchange(finishing_, true)) return;
+  on_finish();
+  flush();
 }
 
 bool Duplex::decode(std::string_view wire) {

@@ -40,6 +40,7 @@ class Duplex {
   virtual void encode(std::string_view bytes, std::string& wire) { wire += bytes; }
   // Adds to `input`. False if no more can follow.
   virtual bool decode(std::string_view wire);
+  virtual void on_finish() {}
 
  private:
   void receive();

@@ -140,6 +140,7 @@ const Type& describe(Tag<JobLine> /*unused*/) {
           field<&JobLine::nodes>("nodes", "left out: 1"),
           field<&JobLine::priority>("priority", "left out: 0"),
           field<&JobLine::time>("time", "the limit in force"),
+          field<&JobLine::submitted>("submitted"),
       },
       {.sparse = true});
   return type;

@@ -140,6 +140,7 @@ struct JobLine {
   std::optional<int> nodes;  // these are left out where they have their defaults
   std::optional<int> priority;
   std::optional<Duration> time;
+  std::int64_t submitted = 0;
 };
 
 JobRecord record_of(const JobView& view);

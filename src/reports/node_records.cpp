@@ -43,6 +43,7 @@ std::int64_t free_in_partitions(const sched::Host& host, std::size_t place) {
 NodeState state_of(const control::State& state, const sched::Host& host) {
   if (host.presence == sched::Presence::offline) return NodeState::offline;
   if (host.presence == sched::Presence::clearing) return NodeState::clearing;
+  if (host.node.inventory.observing) return NodeState::observing;
   if (host.node.inventory.problem) return NodeState::blocked;
   if (host.node.burn_in_due) return NodeState::checking;
   if (!host.node.drain) return NodeState::online;

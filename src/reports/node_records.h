@@ -17,10 +17,12 @@ enum class NodeState : std::uint8_t {
   blocked,
   draining,
   drained,
-  checking
+  checking,
+  observing
 };
 constexpr auto names_of(NodeState /*unused*/) {
-  return names("online", "offline", "clearing", "blocked", "draining", "drained", "checking");
+  return names("online", "offline", "clearing", "blocked", "draining", "drained", "checking",
+               "observing");
 }
 
 // The waiting job for which a node's room is kept as it comes free.

@@ -54,7 +54,8 @@ class Host {
   void release(const Tenant& tenant);
 
   // A node that has joined, but never said what it has, tells nothing about what the pool can run.
-  bool known() const { return node.inventory.cpus > Cpus{}; }
+  // Nor does one that is only observed.
+  bool known() const { return node.inventory.cpus > Cpus{} && !node.inventory.observing; }
   // Whether it would start anything at all.
   bool in_service() const;
   // Whether it has a power budget, partitions, or a card that is not simply given out.

@@ -54,6 +54,7 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
                              &server->followers_, &server->depots_, &server->own_nodes_,
                              server->gateway_.get(), &server->library_}));
   server->library_.start();
+  server->rounds_.start({});
   return server;
 }
 
@@ -111,6 +112,7 @@ gateway::Hooks PoolServer::gateway_hooks() {
 // The gateway has tokens for the engine to commit. That goes next, so that the connections which
 // then close are not taken for lost nodes.
 PoolServer::~PoolServer() {
+  rounds_.stop();
   gateway_->stop();
   engine_.stop();
   workers_.stop();

@@ -9,6 +9,7 @@
 #include "api/network/checks.h"
 #include "api/services.h"
 #include "backends/agents/agent_backend.h"
+#include "census/rounds.h"
 #include "knowledge/library.h"
 #include "os/file.h"
 #include "server/identity.h"
@@ -68,6 +69,7 @@ class PoolServer {
   api::Depots depots_;
   api::OwnNodes own_nodes_;
   api::Services services_;
+  census::Rounds rounds_{engine_};
   std::atomic<std::uint16_t> port_;
   std::unique_ptr<net::Server> https_;
 };

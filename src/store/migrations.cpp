@@ -101,6 +101,15 @@ ALTER TABLE ledger ADD COLUMN input_tokens INTEGER;
 ALTER TABLE ledger ADD COLUMN output_tokens INTEGER;
 ALTER TABLE ledger ADD COLUMN estimated INTEGER;
 ALTER TABLE ledger ADD COLUMN output_price INTEGER;
+)sql",
+    // Signing in to the console. A link is a session that has yet to be opened.
+    R"sql(
+CREATE TABLE passwords (user_name TEXT PRIMARY KEY, hash TEXT NOT NULL);
+CREATE TABLE sessions (
+  digest TEXT PRIMARY KEY, kind TEXT NOT NULL, user_name TEXT NOT NULL,
+  created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, horizon INTEGER);
+CREATE INDEX sessions_by_user ON sessions (user_name, created_at);
+CREATE INDEX sessions_by_end ON sessions (expires_at);
 )sql"};
 
 Status take_steps(Database& database, std::span<const char* const> steps) {

@@ -1,0 +1,1 @@
+gpuyard_layer(census USES engine reports)

@@ -1,0 +1,42 @@
+#include "census/census.h"
+
+namespace gpuyard::census {
+namespace {
+
+constexpr std::size_t nodes_in_a_turn = 200;
+
+Sighting sighting_of(const control::State& state, const sched::Host& host) {
+  const Node& node = host.node;
+  return {.id = node.id,
+          .name = node.name,
+          .cluster = node.cluster,
+          .state = reports::state_of(state, host),
+          .simulated = node.inventory.simulated,
+          .observing = node.inventory.observing,
+          .draining = node.drain.has_value(),
+          .problem = node.inventory.problem,
+          .last_heard = node.last_heard,
+          .listening_since = state.listening_since,
+          .cpus = node.inventory.cpus,
+          .memory = node.inventory.memory,
+          .cards = reports::cards_of(state, host)};
+}
+
+}  // namespace
+
+Status walk(engine::Engine& engine, const std::function<void(const Sighting&)>& each) {
+  for (std::string after;;) {
+    std::vector<Sighting> some;
+    TRY(engine.run([&](engine::Turn& turn) {
+      const auto& ids = turn.state.node_ids();
+      for (auto at = ids.upper_bound(after); at != ids.end() && some.size() < nodes_in_a_turn; ++at)
+        some.push_back(sighting_of(turn.state, turn.state.hosts().at(at->second)));
+      return Status();
+    }));
+    for (const Sighting& node : some) each(node);
+    if (some.size() < nodes_in_a_turn) return {};
+    after = some.back().name;
+  }
+}
+
+}  // namespace gpuyard::census
