@@ -5,7 +5,7 @@ build_packages=(
   g++ cmake ninja-build ccache mold
   libboost-dev libexpected-dev libfmt-dev libpugixml-dev libre2-dev libsqlite3-dev libssh-dev
   libssl-dev libutf8proc-dev libyaml-dev nlohmann-json3-dev tzdata
-  libcurl4-openssl-dev
+  libcurl4-openssl-dev libsodium-dev zlib1g-dev
   libgumbo-dev libmd4c-dev libmd4c-html0-dev libpoppler-cpp-dev libseccomp-dev libzip-dev poppler-data
 )
 

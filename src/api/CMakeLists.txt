@@ -1,1 +1,3 @@
-gpuyard_layer(api USES advisor auth blobs census gateway knowledge links progress reports transfer)
+find_library(ZLIB NAMES libz.a z REQUIRED)
+gpuyard_layer(api USES advisor auth blobs census gateway knowledge links progress reports transfer
+              LINKS ${ZLIB})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/cookies.h"
 #include "api/route.h"
 #include "auth/permissions.h"
 #include "auth/tokens.h"
@@ -106,6 +107,7 @@ Answer serve(Services& pool, net::Request request, const std::shared_ptr<net::Re
 }  // namespace
 
 void dispatch(Services& pool, net::Request request, std::shared_ptr<net::Reply> reply) {
+  present_session(pool, request);
   if (gateway::Gateway::takes(request.path))
     return pool.gateway.serve(std::move(request), std::move(reply));
   const std::size_t bytes = request.body.size();

@@ -1,5 +1,6 @@
 #include "api/logs.h"
 
+#include "api/job_lookup.h"
 #include "os/file.h"
 #include "os/system.h"
 #include "protocol/log_bundle.h"
@@ -96,6 +97,24 @@ class LogReader {
 std::string log_key(const AttemptId& attempt, int rank) {
   const std::string key = text("logs/{}/{}", attempt.job.submission.number / 1000, attempt);
   return rank == 0 ? key : text("{}-{}", key, rank);
+}
+
+Result<std::string> readable_log(const Services& pool, const AttemptId& attempt, int rank) {
+  std::string key = log_key(attempt, rank);
+  if (TRY(pool.blobs.facts(key)).label == blobs::Label{protocol::log_format_version}) return key;
+  return fail(Fault::conflict, "this log was written by a later release");
+}
+
+Result<LogName> log_named(const Call& call) {
+  const auto [ref, job] = TRY(find_own_job(call));
+  if (ref != job.id)
+    return invalid("job {} is an array; name one element, such as {}", ref, job.id);
+  const int last = std::max(1, static_cast<int>(job.attempts.size()));
+  const LogName log{
+      {job.id, TRY(call.query("attempt", last))}, TRY(call.query("rank", 0)), job.spec().nodes};
+  TRY(in_field("attempt", check_range(log.attempt.number, 1, last + 1)));
+  TRY(in_field("rank", check_range(log.rank, 0, log.ranks - 1)));
+  return log;
 }
 
 Followers::Source log_source(Services& pool, const LogRequest& request) {

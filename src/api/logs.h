@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "api/followers.h"
-#include "api/services.h"
+#include "api/route.h"
 
 namespace gpuyard::api {
 
@@ -13,6 +13,18 @@ namespace gpuyard::api {
 inline constexpr Bytes max_stored_log = gib(4);
 
 std::string log_key(const AttemptId& attempt, int rank);
+
+// The key of a log that this release can read.
+Result<std::string> readable_log(const Services& pool, const AttemptId& attempt, int rank);
+
+struct LogName {
+  AttemptId attempt;  // it may be yet to begin
+  int rank = 0;
+  int ranks = 1;  // that its job has
+};
+
+// By the request's job, `attempt` and `rank`, if the caller may read it.
+Result<LogName> log_named(const Call& call);
 
 enum class LogForm : std::uint8_t {
   plain,    // the bare output of both streams

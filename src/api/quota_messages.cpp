@@ -6,6 +6,14 @@ namespace gpuyard::codec {
 
 using namespace api;
 
+const Type& describe(Tag<TeamMember> /*unused*/) {
+  static const Record type("TeamMember", {
+                                             field<&TeamMember::name>("name"),
+                                             field<&TeamMember::role>("role"),
+                                         });
+  return type;
+}
+
 const Type& describe(Tag<AdoptRequest> /*unused*/) {
   static const Record type(
       "AdoptRequest",

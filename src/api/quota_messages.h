@@ -10,6 +10,11 @@
 
 namespace gpuyard::api {
 
+struct TeamMember {
+  std::string name;
+  Role role = Role::member;
+};
+
 struct AdoptRequest {
   std::map<std::string, std::vector<std::string>> teams;  // to names of nodes, or patterns
   bool dry_run = false;
@@ -53,6 +58,7 @@ struct GrantChange {
 
 namespace gpuyard::codec {
 
+const Type& describe(Tag<api::TeamMember>);
 const Type& describe(Tag<api::AdoptRequest>);
 const Type& describe(Tag<api::QuotaRequest>);
 const Type& describe(Tag<api::GiftRequest>);

@@ -1,5 +1,6 @@
 #include "auth/tokens.h"
 
+#include "auth/sessions.h"
 #include "crypto/secrets.h"
 
 namespace gpuyard::auth {
@@ -33,10 +34,18 @@ Result<store::Token> verify_token(store::Database& database, std::string_view to
   return *found;
 }
 
+Result<Bearer> verify_bearer(store::Database& database, std::string_view secret, Time now) {
+  if (is_session_secret(secret)) {
+    const store::Session session = TRY(verify_session(database, secret, now));
+    return Bearer{session.user, session.expires_at, session.horizon};
+  }
+  const store::Token token = TRY(verify_token(database, secret, TokenKind::user, now));
+  return Bearer{token.subject, token.expires_at, token.expires_at};
+}
+
 Result<User> authenticate(store::Database& database, const Config& config, std::string_view token,
                           Time now) {
-  const auto user =
-      config.users.find(TRY(verify_token(database, token, TokenKind::user, now)).subject);
+  const auto user = config.users.find(TRY(verify_bearer(database, token, now)).user);
   if (user == config.users.end()) return fail(Fault::unauthenticated, "this token's user is gone");
   return user->second;
 }

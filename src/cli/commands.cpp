@@ -24,6 +24,7 @@ Commands all_commands() {
                 handed_on("server", "Run a pool's server alone.", "gpuyard-server"),
                 handed_on("agent", "Make this machine a node of a pool.", "gpuyard-agent")});
   add("Start", connect_commands());
+  add("Start", console_commands());
   add("Work", work_commands());
   add("Work", interactive_commands());
   add("Work", {serve_command()});

@@ -19,9 +19,6 @@ using reports::JobRecord;
 constexpr Duration first_pause = 10ms;
 constexpr Duration longest_pause = 1s;
 
-constexpr const char* find_a_shell =
-    R"(for s in "$SHELL" bash sh; do SHELL=$(command -v "$s") && export SHELL && exec "$SHELL" "$@"; done)";
-
 bool has_begun(const JobRecord& job, int rank) {
   if (finished(job.state)) return true;
   if (job.state == JobState::queued || job.attempts.empty()) return false;
@@ -110,12 +107,6 @@ os::Flag rank_flag() {
 Result<int> rank_of(const os::Arguments& arguments) {
   const auto parse = [](std::string_view input) { return parse_integer(input, 0, max_members); };
   return static_cast<int>(TRY(arguments.parsed("rank", parse)).value_or(0));
-}
-
-std::vector<std::string> shell_command(const std::vector<std::string>& shell_arguments) {
-  std::vector<std::string> words = {"sh", "-c", find_a_shell, "shell"};
-  words.insert(words.end(), shell_arguments.begin(), shell_arguments.end());
-  return words;
 }
 
 Environment terminal_variables() {

@@ -14,8 +14,6 @@ namespace gpuyard::cli {
 os::Flag rank_flag();
 Result<int> rank_of(const os::Arguments& arguments);
 
-// The user's shell where the job has it, else bash, else sh.
-std::vector<std::string> shell_command(const std::vector<std::string>& shell_arguments);
 // TERM and its like, which a job in an image does not inherit.
 Environment terminal_variables();
 

@@ -12,6 +12,7 @@
 #include "cli/local_terminal.h"
 #include "cli/output.h"
 #include "os/events.h"
+#include "protocol/shell.h"
 
 namespace gpuyard::cli {
 namespace {
@@ -118,8 +119,8 @@ Result<JobStream> open_terminal(const Session& session, const JobId& job, int ra
 Result<int> shell(const os::Arguments& arguments) {
   const DetachKeys keys = TRY(detach_keys(arguments));
   const auto& program = arguments.after_dashes;
-  JobSpec spec =
-      TRY(interactive_spec(arguments, program.empty() ? shell_command({}) : program, "shell"));
+  JobSpec spec = TRY(interactive_spec(
+      arguments, program.empty() ? protocol::shell_command({}) : program, "shell"));
   spec.tty = true;
   spec.env.merge(terminal_variables());
   if (isatty(STDIN_FILENO) == 0 && !arguments.on("detach") && !arguments.on("dry-run")) {
@@ -163,10 +164,10 @@ Result<protocol::StreamRequest> exec_request(const os::Arguments& arguments) {
   }
   if (request.command.empty()) {
     if (!request.terminal) return invalid("say what to run after --, or give -t for a shell");
-    request.command = shell_command({});
+    request.command = protocol::shell_command({});
   } else if (request.command.size() == 1 && request.command[0].find(' ') != std::string::npos &&
              !os::exists(request.command[0])) {
-    request.command = shell_command({"-c", request.command[0]});  // as for `run`
+    request.command = protocol::shell_command({"-c", request.command[0]});  // as for `run`
   }
   TRY(protocol::check(request));
   return request;

@@ -14,4 +14,6 @@ else()
   target_link_libraries(openssl INTERFACE OpenSSL::SSL OpenSSL::Crypto)
 endif()
 
-gpuyard_layer(crypto USES base LINKS openssl)
+find_library(SODIUM NAMES libsodium.a sodium REQUIRED)
+
+gpuyard_layer(crypto USES base LINKS openssl ${SODIUM})

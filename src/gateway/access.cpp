@@ -46,8 +46,8 @@ Checked<std::string> payer_among(const User& user, const ServiceSpec& service,
 Result<Credential> look_up(store::Store& store, const std::string& secret) {
   return store.read([&](store::Database& database) -> Result<Credential> {
     if (!secret.starts_with(key_prefix)) {
-      const auto token = auth::verify_token(database, secret, TokenKind::user, os::now());
-      if (token) return Credential{.user = token->subject, .expires_at = token->expires_at};
+      const auto token = auth::verify_bearer(database, secret, os::now());
+      if (token) return Credential{.user = token->user, .expires_at = token->expires_at};
       if (secret.starts_with("gpy_") || token.error().fault != Fault::unauthenticated)
         return Failure(token.error());
     }

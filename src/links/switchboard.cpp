@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "crypto/secrets.h"
+#include "net/channel_duplex.h"
 #include "net/upgrade.h"
 #include "os/events.h"
 #include "os/system.h"
@@ -31,9 +32,15 @@ Result<std::string> Switchboard::hold(Caller caller) {
   if (stopping_) return fail(Fault::unavailable, "the server is stopping");
   int of_user = 0;
   int of_node = 0;
+  int websockets = 0;
   for (const auto& [_, other] : lines_) {
     of_user += other->caller.user == line->caller.user ? 1 : 0;
+    websockets += other->caller.user == line->caller.user && other->caller.websocket ? 1 : 0;
     of_node += other->caller.node == line->caller.node ? 1 : 0;
+  }
+  if (line->caller.websocket && websockets >= limits_.websockets_of_a_user) {
+    return fail(Fault::conflict, "you have {} terminals open, which is the most; close some",
+                websockets);
   }
   if (of_user >= limits_.of_a_user) {
     return fail(Fault::conflict, "you have {} streams open, which is the most; close some",
@@ -69,7 +76,10 @@ Status Switchboard::put_through(NodeId node, const std::string& ticket, net::Rep
 
 // The caller comes first, so that nothing is started for one whose connection is of no use.
 Status Switchboard::connect(const std::shared_ptr<Line>& line, net::Reply& reply) {
-  auto caller = TRY(net::grant_upgrade(*line->caller.reply, protocol::stream_protocol));
+  net::Reply& waiting = *line->caller.reply;
+  auto caller =
+      TRY(line->caller.websocket ? net::grant_websocket(waiting)
+                                 : net::grant_upgrade(waiting, protocol::stream_protocol));
   auto node = TRY(net::grant_upgrade(reply, protocol::stream_protocol));
   try {
     std::thread([this, line, caller = std::move(caller), node = std::move(node)]() mutable {

@@ -2,6 +2,7 @@
 
 #include "api/dispatch.h"
 #include "codec/machines.h"
+#include "console/site.h"
 #include "knowledge/briefing.h"
 #include "os/system.h"
 
@@ -89,7 +90,10 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
                 own_nodes_,
                 options_.folder,
                 std::move(fingerprint),
-                [this] { return public_url(); }},
+                [this] { return public_url(); },
+                &doorman_,
+                &card_map_,
+                &log_indexes_},
       port_(options_.listen.port) {}
 
 gateway::Hooks PoolServer::gateway_hooks() {
@@ -136,6 +140,7 @@ Status PoolServer::listen() {
   options.outside = TRY(read_identity(options_.certificate));
   https_ = TRY(
       net::Server::start(options, [this](net::Request request, std::shared_ptr<net::Reply> reply) {
+        if (auto file = console::serve(request)) return reply->send(*std::move(file));
         api::dispatch(services_, std::move(request), std::move(reply));
       }));
   port_ = https_->port();

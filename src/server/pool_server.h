@@ -6,8 +6,11 @@
 #include <optional>
 #include <string>
 
+#include "api/card_map.h"
+#include "api/log_indexes.h"
 #include "api/network/checks.h"
 #include "api/services.h"
+#include "auth/doorman.h"
 #include "backends/agents/agent_backend.h"
 #include "census/rounds.h"
 #include "knowledge/library.h"
@@ -65,6 +68,9 @@ class PoolServer {
   api::Workers workers_;
   std::unique_ptr<gateway::Gateway> gateway_;
   knowledge::Library library_;
+  auth::Doorman doorman_;
+  api::CardMap card_map_{engine_};
+  api::LogIndexes log_indexes_{*blobs_};
   api::Followers followers_;
   api::Depots depots_;
   api::OwnNodes own_nodes_;

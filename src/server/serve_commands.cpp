@@ -143,6 +143,7 @@ Result<int> serve(const os::Arguments& arguments, bool with_nodes) {
   TRY(os::replace_file(folder + "/server.pid", text("{}\n", getpid())));
   TRY(ensure_client_file(*server, admin));
   os::log("serving {} from {}", server->public_url(), folder);
+  os::log("for a link to the console, run: gpuyard console");
   if (folder != protocol::default_pool_folder()) {
     os::log("to use it: export GPUYARD_CONFIG={}/client.yaml", folder);
   }

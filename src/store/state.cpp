@@ -7,6 +7,7 @@
 #include "store/knowledge.h"
 #include "store/ledger.h"
 #include "store/serving.h"
+#include "store/sessions.h"
 #include "store/store.h"
 #include "store/tokens.h"
 
@@ -20,6 +21,7 @@ Status save_setting(Database& database, const control::SettingChange& change, Ti
   const auto* user = std::get_if<User>(&change.setting);
   TRY(database.run("DELETE FROM settings WHERE kind = $1 AND name = $2", {to_text(kind), key}));
   if (kind == Kind::knowledge) TRY(save_knowledge_id(database, key, change.erased));
+  if (kind == Kind::user && change.erased) TRY(replace_password(database, name, std::nullopt));
   if (!change.erased) {
     return database.run("INSERT INTO settings VALUES ($1, $2, $3, $4)",
                         {to_text(kind), key, user != nullptr ? Parameter(user->number) : nullptr,

@@ -1,6 +1,10 @@
 // Uploading folders and fetching outputs. docs/files.md has the formats.
+#include <algorithm>
+
 #include "api/job_lookup.h"
+#include "api/output_files.h"
 #include "auth/permissions.h"
+#include "base/text.h"
 #include "os/system.h"
 
 namespace gpuyard::api {
@@ -92,22 +96,54 @@ Answer list_outputs(Call& call) {
   return answer(outputs);
 }
 
-Answer read_pack(Call& call) {
+// The one that the request names, if it is here whole.
+Result<std::pair<transfer::PackId, transfer::PackFacts>> kept_pack(const Call& call) {
   const auto [ref, job] = TRY(find_own_job(call));
   if (ref != job.id)
     return invalid("job {} is an array; name one element, such as {}", ref, job.id);
   const transfer::PackId id{
       {job.id, TRY(call.query("attempt", static_cast<int>(job.attempts.size())))},
       TRY(call.query("rank", 0))};
-  const std::int64_t offset = TRY(call.query<std::int64_t>("offset", 0));
-  const std::int64_t size = TRY(call.query("size", transfer::max_batch_bytes));
-  TRY(in_field("size", check_range(size, 1, transfer::max_batch_bytes)));
   const auto facts =
       TRY(call.pool.depots.outputs.facts(id, call.pool.engine.config()->pool.keep_outputs));
   if (!facts.whole() || os::now() >= *facts.until) {
     return fail(Fault::not_found, "the outputs of attempt {} {}", id.attempt,
                 facts.until ? "have expired" : "are not here");
   }
+  return std::pair(id, facts);
+}
+
+Answer list_files(Call& call) {
+  const std::int64_t limit = TRY(call.limit());
+  const std::int64_t skipped = TRY(call.query<std::int64_t>("after", 0));
+  auto files = TRY(files_in(call.pool.depots.outputs, TRY(kept_pack(call)).first));
+  files.erase(files.begin(),
+              files.begin() + std::clamp<std::int64_t>(skipped, 0, std::ssize(files)));
+  const bool more = std::ssize(files) > limit;
+  if (more) files.resize(limit);
+  return page_response(call, codec::to_json(files),
+                       more ? std::optional(std::to_string(skipped + limit)) : std::nullopt);
+}
+
+Answer read_file(Call& call) {
+  const transfer::PackId id = TRY(kept_pack(call)).first;
+  const auto files = TRY(files_in(call.pool.depots.outputs, id));
+  const auto file = std::ranges::find(files, call.placeholders[1], &OutputFile::path);
+  if (file == files.end())
+    return fail(Fault::not_found, "these outputs have no file {}", quoted(call.placeholders[1]));
+  net::Response head = bytes_response("");
+  head.headers["content-disposition"] =
+      "attachment; filename*=UTF-8''" + net::percent_encoded(transfer::name_of(file->path));
+  call.pool.followers.follow(id.attempt.job.submission, call.reply, std::move(head),
+                             contents_of(call.pool.depots.outputs, id, *file));
+  return std::nullopt;
+}
+
+Answer read_pack(Call& call) {
+  const std::int64_t offset = TRY(call.query<std::int64_t>("offset", 0));
+  const std::int64_t size = TRY(call.query("size", transfer::max_batch_bytes));
+  TRY(in_field("size", check_range(size, 1, transfer::max_batch_bytes)));
+  const auto [id, facts] = TRY(kept_pack(call));
   TRY(in_field("offset", check_range(offset, 0, *facts.size)));
   return bytes_response(TRY(call.pool.depots.outputs.read(id, offset, size)));
 }
@@ -115,7 +151,24 @@ Answer read_pack(Call& call) {
 }  // namespace
 
 std::vector<Route> file_routes() {
+  const std::vector<QueryParameter> of_a_member = {
+      {"attempt", "integer", "from 1; left out: the last"}, {"rank", "integer", "left out: 0"}};
   return {
+      {.method = "GET",
+       .path = "/api/v1/jobs/{job}/files",
+       .id = "listOutputFiles",
+       .summary = "The files among the kept outputs of one member of one attempt.",
+       .handle = list_files,
+       .query = of_a_member,
+       .paged = true,
+       .response = type_of<std::vector<OutputFile>>()},
+      {.method = "GET",
+       .path = "/api/v1/jobs/{job}/files/{path}",
+       .id = "readOutputFile",
+       .summary = "One of them, as a download. A slash in its path is written %2F.",
+       .handle = read_file,
+       .query = of_a_member,
+       .media_type = "application/octet-stream"},
       {.method = "GET",
        .path = "/api/v1/uploads",
        .id = "getUploadTerms",

@@ -22,7 +22,7 @@ Answer stream(const Call& call, const JobId& job, std::string media_type,
   const auto guarded = [&store = call.pool.store, token = call.token,
                         source = std::move(source)]() -> Result<Step> {
     TRY(store.read([&](store::Database& database) {
-      return auth::verify_token(database, token, TokenKind::user, os::now());
+      return auth::verify_bearer(database, token, os::now());
     }));
     return source();
   };
@@ -65,38 +65,29 @@ Result<std::vector<std::int64_t>> offsets_in(std::string_view list, int ranks_le
   return offsets;
 }
 
-Result<LogRequest> log_request(const Call& call, const Job& job) {
-  const int last = std::max(1, static_cast<int>(job.attempts.size()));
+Result<LogRequest> log_request(const Call& call) {
+  const LogName named = TRY(log_named(call));
   const bool frames = TRY(call.query("frames", false));
-  LogRequest request{.attempt = {job.id, TRY(call.query("attempt", last))},
-                     .first_rank = TRY(call.query("rank", 0)),
+  LogRequest request{.attempt = named.attempt,
+                     .first_rank = named.rank,
                      .offsets = {TRY(call.query<std::int64_t>("offset", 0))},
                      .follow = TRY(call.query("follow", false)),
                      .form = frames ? LogForm::frames : LogForm::plain};
-  TRY(in_field("attempt", check_range(request.attempt.number, 1, last + 1)));
-  TRY(in_field("rank", check_range(request.first_rank, 0, job.spec().nodes - 1)));
   TRY(in_field("offset", check_range(request.offsets[0], 0, frames ? max_stored_log.count : 0)));
   if (const auto list = call.query("offsets")) {
     request.form = LogForm::bundled;
-    request.offsets =
-        TRY(in_field("offsets", offsets_in(*list, job.spec().nodes - request.first_rank)));
+    request.offsets = TRY(in_field("offsets", offsets_in(*list, named.ranks - named.rank)));
   }
   return request;
 }
 
 Answer log(Call& call) {
-  const auto [ref, job] = TRY(find_own_job(call));
-  if (ref != job.id)
-    return invalid("job {} is an array; name one element, such as {}", ref, job.id);
-  const LogRequest request = TRY(log_request(call, job));
-  for (int i = 0; i < std::ssize(request.offsets); ++i) {
-    const auto facts = TRY(call.pool.blobs.facts(log_key(request.attempt, request.first_rank + i)));
-    if (facts.label != blobs::Label{protocol::log_format_version}) {
-      return fail(Fault::conflict, "this log was written by a later release");
-    }
-  }
+  const LogRequest request = TRY(log_request(call));
+  for (int i = 0; i < std::ssize(request.offsets); ++i)
+    TRY(readable_log(call.pool, request.attempt, request.first_rank + i));
   const bool plain = request.form == LogForm::plain;
-  return stream(call, ref, plain ? "text/plain; charset=utf-8" : "application/octet-stream",
+  return stream(call, request.attempt.job,
+                plain ? "text/plain; charset=utf-8" : "application/octet-stream",
                 log_source(call.pool, request));
 }
 

@@ -9,6 +9,7 @@
 #include "control/advance.h"
 #include "control/environments.h"
 #include "progress/pattern.h"
+#include "store/job_search.h"
 
 namespace gpuyard::api {
 namespace {
@@ -91,6 +92,7 @@ struct Listing {
   std::optional<JobState> state;
   JobId after;
   std::int64_t limit;
+  std::optional<std::string> name;  // which only the store looks for
 
   bool wants(const Job& job) const {
     const Submission& from = *job.submission;
@@ -126,15 +128,37 @@ Result<Page<Item>> unfinished_page(const Call& call, const Listing& listing, Tak
 
 // The limit bounds what is looked at, so a page may be short and still have one after it.
 template <class Item>
-Result<Page<Item>> stored_page(const Call& call, const Listing& listing, Take<Item> take) {
-  auto jobs = TRY(call.pool.store.read([&](store::Database& database) {
-    return store::jobs_after(database, listing.after, listing.limit);
-  }));
+Result<Page<Item>> wanted_among(const Call& call, const Listing& listing, Take<Item> take,
+                                std::vector<Job> jobs) {
   Page<Item> page;
   if (std::ssize(jobs) == listing.limit) page.next = to_text(jobs.back().id);
   std::erase_if(jobs, [&](const Job& job) { return !listing.wants(job); });
   page.items = TRY(take_each(call, jobs, take));
   return page;
+}
+
+template <class Item>
+Result<Page<Item>> stored_page(const Call& call, const Listing& listing, Take<Item> take) {
+  return wanted_among(call, listing, take, TRY(call.pool.store.read([&](store::Database& database) {
+                        return store::jobs_after(database, listing.after, listing.limit);
+                      })));
+}
+
+template <class Item>
+Result<Page<Item>> newest_page(const Call& call, const Listing& listing, bool all,
+                               Take<Item> take) {
+  const store::JobSearch search{
+      .viewer = auth::sees_everything(call.user) ? nullptr : &call.user,
+      .team = listing.team,
+      .user = listing.user,
+      .name = listing.name,
+      .state = listing.state,
+      .finished_too = all,
+      .before = call.query("after") ? std::optional(listing.after) : std::nullopt,
+      .limit = listing.limit};
+  return wanted_among(call, listing, take, TRY(call.pool.store.read([&](store::Database& database) {
+                        return store::newest_jobs(database, search);
+                      })));
 }
 
 template <class Item>
@@ -144,11 +168,15 @@ Result<Page<Item>> page_of(const Call& call, Take<Item> take) {
                         call.query("user"),
                         TRY(call.query<std::optional<JobState>>("state", {})),
                         TRY(call.query("after", JobId{})),
-                        TRY(call.limit())};
+                        TRY(call.limit()),
+                        call.query("name")};
   const bool all =
       TRY(call.query("all", false)) || finished(listing.state.value_or(JobState::queued));
-  Page<Item> page =
-      TRY(all ? stored_page(call, listing, take) : unfinished_page(call, listing, take));
+  const bool newest = TRY(call.query("newest", false));
+  if (listing.name && !newest) return in_field("name", invalid("goes with newest=true"));
+  Page<Item> page = TRY(newest ? newest_page(call, listing, all, take)
+                        : all  ? stored_page(call, listing, take)
+                               : unfinished_page(call, listing, take));
   if (page.items.empty() && !page.next && !call.query("after")) TRY(check_named_filters(call));
   return page;
 }
@@ -207,6 +235,8 @@ std::vector<Route> job_routes() {
       {"team", "string", "only this team's"},
       {"user", "string", "only this user's"},
       {"state", "string", "only those in this state"},
+      {"newest", "boolean", "from the newest back"},
+      {"name", "string", "with newest: only those whose name has this in it"},
   };
   return {
       {.method = "POST",

@@ -53,10 +53,9 @@ Result<ApiKey> key_for(const Call& call, const KeyRequest& request, const engine
   TRY(in_field("models", check_models(*turn.state.config, key)));
   if (key.terms.log_prompts) TRY(in_field("log_prompts", auth::require_lead(call.user, key.team)));
   if (request.expires) key.expires_at = turn.now + *request.expires;
-  // Else a token that an admin gave out for a week could make itself a key for ever.
-  const auto own = TRY(auth::verify_token(turn.database, call.token, TokenKind::user, turn.now));
-  if (own.expires_at && call.user.role != Role::admin)
-    key.expires_at = std::min(key.expires_at.value_or(Time::max()), *own.expires_at);
+  const auto own = TRY(auth::verify_bearer(turn.database, call.token, turn.now));
+  if (own.horizon && call.user.role != Role::admin)
+    key.expires_at = std::min(key.expires_at.value_or(Time::max()), *own.horizon);
   return key;
 }
 

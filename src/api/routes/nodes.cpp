@@ -1,6 +1,8 @@
 // Nodes and their cards.
 #include "control/nodes.h"
 
+#include "api/card_map.h"
+#include "api/compression.h"
 #include "api/route.h"
 #include "auth/permissions.h"
 #include "control/burn_ins.h"
@@ -20,7 +22,11 @@ Answer list_by_node(const Call& call, Add add) {
   const std::int64_t limit = TRY(call.limit());
   std::vector<Item> items;
   std::optional<std::string> next;
-  TRY(call.pool.engine.run([&](engine::Turn& turn) {
+  TRY(call.pool.engine.run([&](engine::Turn& turn) -> Status {
+    if (const auto only = call.query("node")) {
+      add(turn.state, turn.state.hosts().at(TRY(control::node_named(turn.state, *only))), items);
+      return Status();
+    }
     const auto& ids = turn.state.node_ids();
     for (auto at = ids.upper_bound(call.query("after").value_or("")); at != ids.end() && !next;) {
       add(turn.state, turn.state.hosts().at(at->second), items);
@@ -63,6 +69,14 @@ Answer capacity(Call& call) {
   return answer(TRY(call.pool.engine.run([](engine::Turn& turn) -> Result<reports::Capacity> {
     return reports::capacity_of(turn.state.view(turn.now));
   })));
+}
+
+Answer overview(Call& call) {
+  const auto drawn = TRY(call.pool.card_map->latest());
+  const bool packed = accepts_gzip(call.request);
+  net::Response response = json_response(packed ? drawn->gzipped : drawn->json);
+  if (packed) response.headers["content-encoding"] = "gzip";
+  return response;
 }
 
 Answer show(Call& call) {
@@ -143,6 +157,7 @@ std::vector<Route> node_routes() {
        .id = "listGpus",
        .summary = "Every card, with its node and its holders.",
        .handle = list_gpus,
+       .query = {{"node", "string", "only this node's"}},
        .paged = true,
        .response = type_of<std::vector<GpuRecord>>()},
       {.method = "GET",
@@ -151,6 +166,12 @@ std::vector<Route> node_routes() {
        .summary = "Free cards, beside those usable by jobs of 1, 2, 4 and 8 cards.",
        .handle = capacity,
        .response = type_of<reports::Capacity>()},
+      {.method = "GET",
+       .path = "/api/v1/overview",
+       .id = "getOverview",
+       .summary = "Every card in brief, with the capacity and the queue. It may be a second old.",
+       .handle = overview,
+       .response = type_of<Overview>()},
       {.method = "GET",
        .path = "/api/v1/nodes/{node}",
        .id = "getNode",

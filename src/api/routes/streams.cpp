@@ -8,6 +8,7 @@
 #include "control/environments.h"
 #include "net/upgrade.h"
 #include "os/system.h"
+#include "protocol/shell.h"
 
 namespace gpuyard::api {
 namespace {
@@ -117,18 +118,8 @@ Answer locate(Call& call) {
   return answer(TRY(call.pool.engine.run(find)));
 }
 
-Answer open(Call& call) {
-  const auto request = TRY(call.body<StreamRequest>());
-  TRY(protocol::check(request));
-  const NamedJob named = TRY(job_to_enter(call, request.rank));
-  TRY(net::check_upgrade(call.request, protocol::stream_protocol));
-  if (request.purpose == Purpose::attach && !named.first.spec().tty) {
-    return fail(Fault::conflict,
-                "job {0} has no terminal; `gpuyard exec {0} -t` opens a shell in it, and "
-                "`gpuyard logs -f {0}` follows its output",
-                named.ref);
-  }
-
+Answer put_through(const Call& call, const NamedJob& named, const StreamRequest& request,
+                   bool websocket) {
   NodeId node;
   protocol::StreamOrder order{.request = request};
   const auto hold = [&](engine::Turn& turn) -> Result<engine::Done> {
@@ -140,7 +131,7 @@ Answer open(Call& call) {
     const Error silence{Fault::unavailable, text("{} did not answer; try again", member->node)};
     order.ticket =
         TRY(call.pool.switchboard.hold({call.user.name, node, call.reply, error_response(silence),
-                                        guard(call, *live, order.attempt)}));
+                                        guard(call, *live, order.attempt), websocket}));
     return engine::Done{audit_subject(order.attempt, request)};
   };
   const engine::Intent intent{call.user.name, call.request.peer_address,
@@ -153,6 +144,36 @@ Answer open(Call& call) {
     links.send(node, {.stream = order});
   });
   return std::nullopt;
+}
+
+Answer open(Call& call) {
+  const auto request = TRY(call.body<StreamRequest>());
+  TRY(protocol::check(request));
+  const NamedJob named = TRY(job_to_enter(call, request.rank));
+  TRY(net::check_upgrade(call.request, protocol::stream_protocol));
+  if (request.purpose == Purpose::attach && !named.first.spec().tty) {
+    return fail(Fault::conflict,
+                "job {0} has no terminal; `gpuyard exec {0} -t` opens a shell in it, and "
+                "`gpuyard logs -f {0}` follows its output",
+                named.ref);
+  }
+  return put_through(call, named, request, /*websocket=*/false);
+}
+
+Answer open_terminal(Call& call) {
+  const protocol::WindowSize usual;
+  StreamRequest request{.rank = TRY(call.query("rank", 0))};
+  request.terminal = {TRY(call.query("rows", usual.rows)),
+                      TRY(call.query("columns", usual.columns))};
+  const NamedJob named = TRY(job_to_enter(call, request.rank));
+  if (!named.first.spec().tty || request.rank > 0) {
+    request.purpose = Purpose::exec;
+    request.command = protocol::shell_command({});
+    request.env["TERM"] = "xterm-256color";
+  }
+  TRY(protocol::check(request));
+  TRY(net::check_upgrade(call.request, "websocket"));
+  return put_through(call, named, request, /*websocket=*/true);
 }
 
 Answer join(Call& call) {
@@ -179,6 +200,16 @@ std::vector<Route> stream_routes() {
        .summary = "Attach, run a command or reach a port. Send \"Upgrade: gpuyard-stream/1\".",
        .handle = open,
        .request = type_of<StreamRequest>(),
+       .status = 101,
+       .media_type = "application/octet-stream"},
+      {.method = "GET",
+       .path = "/api/v1/jobs/{job}/terminal",
+       .id = "openTerminal",
+       .summary = "A stream over a WebSocket: to the job's terminal, or else to a new shell in it.",
+       .handle = open_terminal,
+       .query = {{"rank", "integer", "left out: 0"},
+                 {"rows", "integer", "left out: 24"},
+                 {"columns", "integer", "left out: 80"}},
        .status = 101,
        .media_type = "application/octet-stream"},
       {.method = "GET",

@@ -6,6 +6,7 @@
 #include "api/quota_messages.h"
 #include "api/route.h"
 #include "api/setting_changes.h"
+#include "auth/permissions.h"
 #include "base/text.h"
 #include "control/adoption.h"
 #include "control/nodes.h"
@@ -35,6 +36,23 @@ Answer show(Call& call) {
     const auto teams = reports::teams_of(turn.state, turn.now);
     return *std::ranges::find(teams, call.placeholders[0], &TeamRecord::name);
   })));
+}
+
+Answer members(Call& call) {
+  const auto config = call.pool.engine.config();
+  const std::string& team = call.placeholders[0];
+  TRY(config->get(Kind::team, team));
+  if (!auth::sees_everything(call.user) && !belongs_to(call.user, team))
+    return fail(Fault::forbidden, "only its own members may see who is in team {}", team);
+  const std::int64_t limit = TRY(call.limit());
+  std::vector<TeamMember> found;
+  for (auto at = config->users.upper_bound(call.query("after").value_or(""));
+       at != config->users.end() && std::ssize(found) < limit; ++at) {
+    if (belongs_to(at->second, team)) found.push_back({at->first, at->second.role});
+  }
+  return page_response(
+      call, codec::to_json(found),
+      std::ssize(found) == limit ? std::optional(found.back().name) : std::nullopt);
 }
 
 Answer common_cards(Call& call) {
@@ -96,6 +114,13 @@ std::vector<Route> team_routes() {
        .summary = "The same for one team.",
        .handle = show,
        .response = type_of<TeamRecord>()},
+      {.method = "GET",
+       .path = "/api/v1/teams/{team}/members",
+       .id = "listMembers",
+       .summary = "Who is in it, by name. For its members, admins and auditors.",
+       .handle = members,
+       .paged = true,
+       .response = type_of<std::vector<TeamMember>>()},
       {.method = "GET",
        .path = "/api/v1/common-cards",
        .id = "getCommonCards",

@@ -40,10 +40,9 @@ Result<store::Token> token_for(const Call& call, const TokenRequest& request, en
   if (request.expires || join)
     token.expires_at = turn.now + request.expires.value_or(default_join_lifetime);
 
-  // Else a token that an admin gave out for a week could make itself one for ever.
-  const auto own = TRY(auth::verify_token(turn.database, call.token, TokenKind::user, turn.now));
-  if (own.expires_at && call.user.role != Role::admin) {
-    token.expires_at = std::min(token.expires_at.value_or(Time::max()), *own.expires_at);
+  const auto own = TRY(auth::verify_bearer(turn.database, call.token, turn.now));
+  if (own.horizon && call.user.role != Role::admin) {
+    token.expires_at = std::min(token.expires_at.value_or(Time::max()), *own.horizon);
   }
   return token;
 }

@@ -8,6 +8,7 @@
 #include "cli/carry.h"
 #include "cli/entering.h"
 #include "os/system.h"
+#include "protocol/shell.h"
 
 namespace gpuyard::cli {
 namespace {
@@ -66,11 +67,11 @@ SshChannel::SshChannel(const SshTarget& target, ssh_channel channel,
     return 0;
   };
   callbacks_.channel_shell_request_function = [](ssh_session, ssh_channel, void* self) {
-    return own(self).run(shell_command({}));
+    return own(self).run(protocol::shell_command({}));
   };
   callbacks_.channel_exec_request_function = [](ssh_session, ssh_channel, const char* command,
                                                 void* self) {
-    return is_utf8(command) ? own(self).run(shell_command({"-c", command})) : 1;
+    return is_utf8(command) ? own(self).run(protocol::shell_command({"-c", command})) : 1;
   };
   callbacks_.channel_subsystem_request_function = [](ssh_session, ssh_channel, const char* name,
                                                      void* self) {

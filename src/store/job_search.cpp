@@ -1,0 +1,49 @@
+#include "store/job_search.h"
+
+#include "codec/json.h"
+#include "store/jobs.h"
+
+namespace gpuyard::store {
+namespace {
+
+std::string search_in(std::string_view tables, std::string_view condition, std::string_view id) {
+  return text(
+      "SELECT s.id, j.element FROM {0} ON s.id = j.submission WHERE {1} AND {2} <= $1 "
+      "AND ({2} < $1 OR j.element < $2) AND ($3 IS NULL OR j.state = $3) "
+      "AND ($4 IS NULL OR s.team = $4) AND ($5 IS NULL OR s.user_name = $5) "
+      "AND ($6 IS NULL OR instr(lower(s.name), lower($6)) > 0) "
+      "AND ($7 IS NULL OR s.user_name = $7 OR s.team IN (SELECT value FROM json_each(CAST($8 AS "
+      "TEXT)))) "
+      "ORDER BY {2} DESC, j.element DESC LIMIT $9",
+      tables, condition, id);
+}
+
+}  // namespace
+
+Result<std::vector<Job>> newest_jobs(Database& database, const JobSearch& search) {
+  // A cross join is walked in the order written, which is from the table that has less to read.
+  static const std::string among_all = search_in("submissions s CROSS JOIN jobs j", "TRUE", "s.id");
+  static const std::string among_unfinished = search_in(
+      "jobs j INDEXED BY unfinished_jobs CROSS JOIN submissions s", "finished = 0", "j.submission");
+  const bool all = search.state ? finished(*search.state) : search.finished_too;
+  const JobId before = search.before.value_or(JobId{{INT64_MAX}});
+  const User* viewer = search.viewer;
+  const std::string teams = viewer == nullptr ? "[]" : codec::to_json(viewer->teams);
+  std::vector<JobId> ids;
+  TRY(database.query((all ? among_all : among_unfinished).c_str(),
+                     {before.submission.number, std::int64_t{before.index.value_or(-1)},
+                      search.state ? Parameter(to_text(*search.state)) : nullptr,
+                      or_null(search.team), or_null(search.user), or_null(search.name),
+                      viewer == nullptr ? nullptr : Parameter(viewer->name), teams, search.limit},
+                     [&](const Row& row) -> Status {
+                       JobId& id = ids.emplace_back(JobId{{row.integer(0)}});
+                       if (row.integer(1) >= 0) id.index = static_cast<int>(row.integer(1));
+                       return {};
+                     }));
+  std::vector<Job> jobs;
+  jobs.reserve(ids.size());
+  for (const JobId& id : ids) jobs.push_back(TRY(jobs_covered_by(database, id, 1)).at(0));
+  return jobs;
+}
+
+}  // namespace gpuyard::store

@@ -1,0 +1,110 @@
+// A panel of charts from one of the API's histories.
+import { SegmentedControl } from "@mantine/core";
+import { ChartLine } from "lucide-react";
+import { lazy, Suspense, useState } from "react";
+import { get } from "../api/client";
+import { useLive } from "../api/live";
+import { duration, mebibytes, measured, now, number } from "../lib/format";
+import { t } from "../lib/language";
+import { Empty, Loaded, Panel, Waiting } from "../ui/page";
+import type { Scale } from "./Chart";
+
+const Chart = lazy(() => import("./Chart"));
+
+interface Series {
+  measure: string;
+  label: string;
+  values: (number | null)[];
+}
+
+export interface Plotted extends Scale {
+  title: string;
+  /** The name of each measure's line. With one measure that has no name, each label has a line. */
+  measures: Record<string, string>;
+}
+
+export const counts: Scale = { format: (value) => number(value), stepped: true };
+
+export function cardCharts(): Plotted[] {
+  const percent = (value: number) => measured(value, "%");
+  return [
+    { title: t("Load", "负载"), measures: { load_percent: "" }, format: percent, top: 100 },
+    { title: t("Memory", "显存"), measures: { memory_mib: "" }, format: mebibytes },
+    {
+      title: t("Temperature", "温度"),
+      measures: { temperature_c: "" },
+      format: (value) => measured(value, " °C"),
+    },
+    {
+      title: t("Power", "功耗"),
+      measures: { power_w: "" },
+      format: (value) => measured(value, " W"),
+    },
+  ];
+}
+
+function linesOf(chart: Plotted, all: Series[]) {
+  return Object.entries(chart.measures).flatMap(([measure, name]) =>
+    all
+      .filter((series) => series.measure === measure && !(name && series.label))
+      .filter((series) => series.values.some((value) => value != null))
+      .map((series) => ({ name: name || series.label, values: series.values })),
+  );
+}
+
+interface Props {
+  title: string;
+  route: string;
+  charts: Plotted[];
+  /** The server chooses the period. */
+  whole?: boolean;
+}
+
+export function History({ title, route, charts, whole }: Props) {
+  const [span, setSpan] = useState(3600);
+  const history = useLive(
+    ["history", route, span],
+    () =>
+      get<{ from: number; step: number; series: Series[] }>(route, {
+        from: whole ? null : now() - span,
+      }),
+    { every: span > 3600 ? 60 : 5, smooth: true },
+  );
+  const spans = (
+    <SegmentedControl
+      size="xs"
+      aria-label={t("Period", "时间范围")}
+      data={[3600, 86400, 7 * 86400, 30 * 86400].map((seconds) => ({
+        value: String(seconds),
+        label: duration(seconds),
+      }))}
+      value={String(span)}
+      onChange={(chosen) => setSpan(Number(chosen))}
+    />
+  );
+  return (
+    <Panel title={title} actions={!whole && spans}>
+      <Loaded of={history}>
+        {({ from, step, series }) => {
+          const drawn = charts
+            .map((chart) => ({ ...chart, lines: linesOf(chart, series) }))
+            .filter((chart) => chart.lines.length > 0);
+          if (drawn.length === 0) {
+            return (
+              <Empty icon={ChartLine} title={t("No readings in this period", "该时段没有数据")} />
+            );
+          }
+          return (
+            <Suspense fallback={<Waiting />}>
+              <div className="halves">
+                {drawn.map((chart) => (
+                  <Chart key={chart.title} {...chart} from={from} step={step} />
+                ))}
+              </div>
+            </Suspense>
+          );
+        }}
+      </Loaded>
+    </Panel>
+  );
+}
