@@ -34,15 +34,18 @@ class Api:
         return Connection(self).ask(method, path, body)
 
     def post_each(self, path: str, bodies: Sequence[object]) -> list[Any]:
+        return self.post_all([(path, body) for body in bodies])
+
+    def post_all(self, requests: Sequence[tuple[str, object]]) -> list[Any]:
         """Each connection sends its next request when it has the last one's answer."""
-        answers: list[Any] = [None] * len(bodies)
-        places = iter(range(len(bodies)))
+        answers: list[Any] = [None] * len(requests)
+        places = iter(range(len(requests)))
         context = self.context()
 
         def work(_: int) -> None:
             connection = Connection(self, context)
             for place in places:
-                answers[place] = connection.ask("POST", path, bodies[place])
+                answers[place] = connection.ask("POST", *requests[place])
 
         with ThreadPoolExecutor(CONNECTIONS) as threads:
             list(threads.map(work, range(CONNECTIONS)))

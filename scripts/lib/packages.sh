@@ -8,6 +8,8 @@ build_packages=(
   libcurl4-openssl-dev libsodium-dev zlib1g-dev
   libgumbo-dev libmd4c-dev libmd4c-html0-dev libpoppler-cpp-dev libseccomp-dev libzip-dev poppler-data
 )
+# Node.js from its own makers brings npm, and Debian's package of that then conflicts with it.
+command -v npm >/dev/null || build_packages+=(nodejs npm)
 
 test_packages=(
   git libgmock-dev libgtest-dev openssl python3-jsonschema python3-pytest python3-pytest-timeout
@@ -18,6 +20,7 @@ test_packages=(
 root_test_packages=(
   bubblewrap busybox-static cpio crun docker-registry iproute2 jupyter-notebook mount openssh-client
   openmpi-bin openssh-sftp-server podman qemu-system-x86
+  chromium
 )
 
 # scripts/test --long

@@ -10,6 +10,7 @@ if(GPUYARD_CONSOLE)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${web}/src/*)
   add_custom_command(OUTPUT ${modules} COMMAND ${NPM} ci --silent DEPENDS ${web}/package-lock.json
                      WORKING_DIRECTORY ${web} COMMENT "Installing the console's packages with npm")
+  add_custom_target(console_packages DEPENDS ${modules})
   add_custom_command(OUTPUT ${files} COMMAND ${NODE} embed.js ${files}
                      DEPENDS ${modules} ${sources} ${web}/index.html ${web}/embed.js ${web}/vite.config.ts
                      WORKING_DIRECTORY ${web} COMMENT "Building the console")

@@ -37,7 +37,7 @@ net::Response page(const File& file) {
           std::move(html)};
 }
 
-// Its name has a digest of its contents.
+// The name of any that the page loads has a digest of its contents.
 net::Response asset(const File& file) {
   return {200,
           {{"cache-control", "public, max-age=31536000, immutable"},

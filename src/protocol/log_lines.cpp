@@ -1,6 +1,7 @@
 #include "protocol/log_lines.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gpuyard::protocol {
 namespace {

@@ -15,7 +15,7 @@ from harness import PATIENCE_S, Pool, eventually
 from serving import StandIn, remove_services
 from transfers import batch_of, file_entry, listing_of
 
-OPEN_ROUTES = {"health", "joinNode"}
+OPEN_ROUTES = {"health", "joinNode", "signIn"}
 
 
 @pytest.fixture
@@ -134,7 +134,13 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     call("getTeam", "u"), call("endGrant", asked)
     call("getDocument", "Team", "t"), call("deleteDocument", "Team", "t")
     call("revokeToken", call("createToken", body={"kind": "join", "uses": 2})["id"])
-    call("listTokens")
+    call("listTokens"), call("getOverview"), call("listMembers", "default")
+    call("getAccount"), call("setPassword", body={"password": "correct horse"})
+    call("createSignInLink", body={"expires": "1h"}), call("removePassword", "admin")
+    call("signIn", body={"link": "1"}, status=400), call("signOut", status=400)
+    kept = own_pool.admin.submit("echo a | tee b", "--outputs", "b", "--upload", "always")
+    eventually(lambda: own_pool.api("GET", f"jobs/{kept}/files").status == 200)
+    call("listOutputFiles", kept), call("readLogLines", kept)
     own_pool.admin.run("echo rate=5 > $GPUYARD_PROGRESS", "--profile", "p", "--name", "timed")
     call("getJobSpeed", "timed"), call("listProfiles")
     call("getProfile", "p"), call("forgetProfile", "p")
@@ -162,7 +168,7 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     assert call.operations.keys() - call.called == {
         "joinNode", "renewNode", "connectNode", "storeLog", "health", "describe", "readLog",
         "readUploadListing", "readUploadPieces", "storeOutputs", "readPack",
-        "openStream", "joinStream", "openTunnel"}
+        "readOutputFile", "planMachine", "openTerminal", "openStream", "joinStream", "openTunnel"}
 
 
 def test_wrong_requests_get_the_right_status_and_a_reason(api):

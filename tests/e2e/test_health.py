@@ -12,13 +12,17 @@ from harness import Pool, eventually, stop
 SMALL = ["--cpus", 0.1, "--memory", "64M"]
 
 
+def made_up_cards(count):
+    return [{"vendor": "acme", "model": "X1", "uuid": f"X1-{i}", "total_mib": 16000,
+             "health": "ok", "power_limit_w": 300, "processes": [],
+             "variable": "ACME_CARDS", "id": str(i)} for i in range(count)]
+
+
 class Site:
     """A pool whose one node has two cards of a brand called acme."""
 
     def __init__(self, sandbox, *flags):
-        self.cards = [{"vendor": "acme", "model": "X1", "uuid": f"X1-{i}", "total_mib": 16000,
-                       "health": "ok", "power_limit_w": 300, "processes": [],
-                       "variable": "ACME_CARDS", "id": str(i)} for i in range(2)]
+        self.cards = made_up_cards(2)
         self.listing = sandbox.path("cards.json")
         self.change(0)
         program = sandbox.file(f'#!/bin/sh\nexec cat "{self.listing}"\n', "acme-smi")

@@ -1,5 +1,6 @@
 // Requests to the pool's public API, as the user who is signed in.
 import { t } from "../lib/language";
+import { said } from "../lib/phrases";
 import { keptStore, store } from "../lib/store";
 
 /** The half of the session that is not in the cookie. */
@@ -43,7 +44,7 @@ async function refusalIn(response: Response): Promise<ApiError> {
   const { error } = (await response.json().catch(() => ({}))) as Body;
   // A proxy answers in its own words while the server is away.
   if (!error && response.status >= 502) return lostConnection();
-  const message = error?.message ?? `HTTP ${response.status}`;
+  const message = said(error?.message) || `HTTP ${response.status}`;
   return new ApiError(response.status, message, error?.field, error?.line);
 }
 

@@ -3,7 +3,7 @@
 import { keepPreviousData, QueryClient, useQuery } from "@tanstack/react-query";
 import type { UseQueryResult } from "@tanstack/react-query";
 import { ApiError, connected, get, getAll, getPage, sessionKey } from "./client";
-import type { Query } from "./client";
+import type { Page, Query } from "./client";
 
 export const queries = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always", staleTime: 500 } },
@@ -18,22 +18,29 @@ sessionKey.subscribe(() => queries.clear());
 
 export type Live<T> = UseQueryResult<T>;
 
-interface Options {
+interface Options<T> {
   /** Seconds; 0 for never. */
-  every?: number;
+  every?: number | ((last: T | undefined) => number);
   enabled?: boolean;
   /** Show the last answer while that to another query is on its way. */
   smooth?: boolean;
 }
 
-export function useLive<T>(key: unknown[], read: () => Promise<T>, options: Options = {}): Live<T> {
+export function useLive<T>(
+  key: unknown[],
+  read: () => Promise<T>,
+  options: Options<T> = {},
+): Live<T> {
   const { every = 3, enabled = true, smooth = false } = options;
   return useQuery({
     queryKey: key,
     queryFn: read,
     enabled,
     placeholderData: smooth ? keepPreviousData : undefined,
-    refetchInterval: ({ state }) => every > 0 && !isRefusal(state.error) && every * 1000,
+    refetchInterval: ({ state }) => {
+      const seconds = typeof every === "number" ? every : every(state.data);
+      return seconds > 0 && !isRefusal(state.error) && seconds * 1000;
+    },
   });
 }
 
@@ -42,14 +49,14 @@ export function isRefusal(error: unknown): boolean {
   return error instanceof ApiError && [400, 403, 404].includes(error.status);
 }
 
-export function useRecord<T>(route: string, query?: Query, options?: Options) {
+export function useRecord<T>(route: string, query?: Query, options?: Options<T>) {
   return useLive(["record", route, query], () => get<T>(route, query), options);
 }
 
-export function useList<T>(route: string, query?: Query, options?: Options) {
+export function useList<T>(route: string, query?: Query, options?: Options<T[]>) {
   return useLive(["list", route, query], () => getAll<T>(route, query), options);
 }
 
-export function usePage<T>(route: string, query?: Query, options?: Options) {
+export function usePage<T>(route: string, query?: Query, options?: Options<Page<T>>) {
   return useLive(["page", route, query], () => getPage<T>(route, query), options);
 }

@@ -2,6 +2,7 @@
 import { locale, t } from "./language";
 
 export const nothing = "–";
+const times = "\u00a0×\u00a0";
 
 const formats = new Map<string, Intl.NumberFormat>();
 
@@ -35,11 +36,12 @@ const signs = new Map([
   ["GBP", "£"],
 ]);
 
-/** Rounded for show. A sum below a cent keeps enough digits not to look like nothing. */
+/** Rounded for show, but never to nothing. Exports have every digit. */
 export function money(amount: string | number | null | undefined, currency: string): string {
   if (amount == null) return nothing;
   const value = Number(amount);
-  const digits = number(value, value !== 0 && Math.abs(value) < 0.01 ? 6 : 2, 2);
+  if (value > 0 && value < 0.005) return `<${money(0.01, currency)}`;
+  const digits = number(value, 2, 2);
   const sign = signs.get(currency);
   return sign ? sign + digits : `${digits} ${currency}`;
 }
@@ -127,12 +129,14 @@ export function sum<T>(items: readonly T[], of: (item: T) => number): number {
 
 /** "A100 × 8, T4 × 2". */
 export function amounts(cards: Record<string, number>): string {
-  const parts = Object.entries(cards).map(([model, count]) => `${model} × ${number(count)}`);
+  const parts = Object.entries(cards).map(([model, count]) => `${model}${times}${number(count)}`);
   return parts.join(", ") || nothing;
 }
 
 /** The server's "T4:1 (simulated)", for people. */
 export function cardsText(text: string | null | undefined): string {
   if (!text) return nothing;
-  return text.replace(/:([\d.]+)/, " × $1").replace(" (simulated)", t(" (simulated)", "（模拟）"));
+  return text
+    .replace(/:([\d.]+)/, `${times}$1`)
+    .replace(" (simulated)", t(" (simulated)", "（模拟）"));
 }

@@ -7,12 +7,12 @@ import { t } from "../lib/language";
 import { useForm } from "../ui/form";
 import { Brand, Switches } from "./Brand";
 
-async function signIn(proof: object, refusal: string): Promise<void> {
+async function signIn(proof: object): Promise<void> {
   try {
     sessionKey.set((await send<{ key: string }>("POST", "/session", proof)).key);
   } catch (error) {
-    if (!(error instanceof ApiError) || error.status !== 401) throw error;
-    throw new ApiError(401, refusal, "password" in proof ? "password" : undefined);
+    const wrong = error instanceof ApiError && error.status === 401 && "password" in proof;
+    throw wrong ? new ApiError(401, error.message, "password") : error;
   }
 }
 
@@ -36,10 +36,9 @@ function Door({ children }: { children: ReactNode }) {
 
 export function SignIn() {
   const form = useForm({ user: "", password: "" });
-  const wrong = t("The name or the password is wrong.", "用户名或密码错误。");
   return (
     <Door>
-      <form onSubmit={form.submit((values) => signIn(values, wrong))}>
+      <form onSubmit={form.submit(signIn)}>
         <Stack>
           <TextInput
             label={t("User name", "用户名")}
@@ -78,11 +77,7 @@ export function OpenLink() {
   const navigate = useNavigate();
   const form = useForm({});
   const open = async () => {
-    const spent = t(
-      "This link has been used or has expired. Ask for another.",
-      "该链接已被使用或已过期，请重新获取。",
-    );
-    await signIn({ link: secret }, spent);
+    await signIn({ link: secret });
     await navigate("/", { replace: true });
   };
   return (

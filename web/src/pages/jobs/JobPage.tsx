@@ -113,6 +113,9 @@ function Shown({ job }: { job: Job }) {
 
 export function JobPage() {
   const id = useParams().id!;
-  const job = useRecord<Job>(path`/jobs/${id}`, undefined, { every: 2 });
+  // The record of a whole array costs the server a look at every element.
+  const job = useRecord<Job>(path`/jobs/${id}`, undefined, {
+    every: (last) => (last?.elements || last?.finished ? 15 : 2),
+  });
   return <Loaded of={job}>{(found) => <Shown key={found.id} job={found} />}</Loaded>;
 }

@@ -10,7 +10,8 @@ import type { JobLine } from "../../api/jobs";
 import { usePage } from "../../api/live";
 import { cardsText, duration, moment } from "../../lib/format";
 import { t } from "../../lib/language";
-import { choices } from "../../lib/words";
+import { said } from "../../lib/phrases";
+import { choices, word } from "../../lib/words";
 import { SearchBox, TeamFilter, useParameter } from "../../ui/filters";
 import { Empty, Loaded, Page, Panel } from "../../ui/page";
 import { Aside, LinkTo, State } from "../../ui/parts";
@@ -25,7 +26,9 @@ export function NewJobButton() {
   );
 }
 
-export function JobTable({ jobs }: { jobs: JobLine[] }) {
+const simulated = " (simulated)";
+
+function JobTable({ jobs }: { jobs: JobLine[] }) {
   const { money } = useAccount();
   return (
     <Table
@@ -41,13 +44,31 @@ export function JobTable({ jobs }: { jobs: JobLine[] }) {
               <LinkTo in="jobs" name={job.id}>
                 {job.name}
               </LinkTo>
-              {job.state !== "running" && <Aside>{job.reason}</Aside>}
+              {job.state !== "running" && <Aside>{said(job.reason)}</Aside>}
             </>
           ),
         },
         { title: t("State", "状态"), cell: (job) => <State of={job.state} /> },
-        { title: t("Owner", "提交者"), cell: (job) => `${job.user} · ${job.team}`, minor: true },
-        { title: t("Cards", "卡"), cell: (job) => cardsText(job.gpus), minor: true },
+        {
+          title: t("Owner", "提交者"),
+          cell: (job) => (
+            <>
+              {job.user}
+              <Aside>{job.team}</Aside>
+            </>
+          ),
+          minor: true,
+        },
+        {
+          title: t("Cards", "卡"),
+          cell: ({ gpus }) => (
+            <>
+              {cardsText(gpus?.replace(simulated, ""))}
+              <Aside>{gpus?.endsWith(simulated) && word("simulated")}</Aside>
+            </>
+          ),
+          minor: true,
+        },
         {
           title: t("Submitted", "提交时间"),
           cell: (job) => <span className="unbroken">{moment(job.submitted)}</span>,

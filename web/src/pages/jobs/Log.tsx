@@ -55,9 +55,11 @@ function View({ route, member, tail, controls }: ViewProps) {
   }, [top, scale]);
 
   const onScroll = () => {
-    const { scrollTop } = screen.current!;
+    const { scrollTop, scrollHeight, clientHeight } = screen.current!;
     if (Math.abs(scrollTop - top / scale) < 1) return;
-    flushSync(() => setPosition(scrollTop > range / scale - 3 ? null : scrollTop * scale));
+    flushSync(() =>
+      setPosition(scrollTop > scrollHeight - clientHeight - 3 ? null : scrollTop * scale),
+    );
   };
   const find = async ({ text }: { text: string }) => {
     if (!text) return;
@@ -149,7 +151,7 @@ function MemberLog({ job, member, choosers }: { job: Job; member: Query; chooser
     />
   );
   return (
-    <Loaded of={useTail(route, member)}>
+    <Loaded of={useTail(route, member, job.finished !== null)}>
       {(tail) =>
         tail.total ? (
           <View route={route} member={member} tail={tail} controls={controls} />

@@ -9,6 +9,7 @@ import type { Job, Why } from "../../api/jobs";
 import { useLive } from "../../api/live";
 import { useModels } from "../../api/pool";
 import { t } from "../../lib/language";
+import { EnvironmentField } from "../../ui/EnvironmentField";
 import { useTeams } from "../../ui/filters";
 import { useForm } from "../../ui/form";
 import type { Form } from "../../ui/form";
@@ -155,10 +156,15 @@ export function NewJobPage() {
                 )}
                 {...form.text("time")}
               />
+            </div>
+            <div className="fields">
               <TextInput label={t("Name", "名称")} {...form.text("name")} />
               {teams.length > 1 && (
                 <NativeSelect label={t("Team", "团队")} data={teams} {...form.text("team")} />
               )}
+              <EnvironmentField {...form.text("environment")} />
+            </div>
+            <div className="fields">
               <FileInput
                 label={t("Files to send", "上传文件")}
                 description={t("The job works in a copy of them.", "作业在这些文件的副本中运行。")}

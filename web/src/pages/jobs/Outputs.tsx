@@ -91,7 +91,7 @@ export function Outputs({ job }: { job: Job }) {
       >
         <Files job={job} member={{ attempt, rank }} />
         <p className="hint">{t("To get them all at once:", "一次取回全部文件：")}</p>
-        <Snippet>{`gpuyard fetch '${job.id}' --attempt ${attempt}`}</Snippet>
+        <Snippet>{`gpuyard fetch ${job.id} --attempt ${attempt}`}</Snippet>
       </Panel>
     );
   }

@@ -4,6 +4,7 @@ import type { Job, Why } from "../../api/jobs";
 import { useRecord } from "../../api/live";
 import { cardsText, duration, moment, nothing, number, sum } from "../../lib/format";
 import { t } from "../../lib/language";
+import { said } from "../../lib/phrases";
 import { shellWord } from "../../lib/typed";
 import { toneOf, word } from "../../lib/words";
 import { Notice } from "../../ui/Notice";
@@ -41,7 +42,7 @@ function Attempts({ job }: { job: Job }) {
             cell: (attempt) => (
               <>
                 <State of={attempt.outcome ?? job.state} />
-                <Aside>{attempt.detail}</Aside>
+                <Aside>{said(attempt.detail)}</Aside>
               </>
             ),
           },
@@ -78,7 +79,7 @@ export function Summary({ job }: { job: Job }) {
         </Panel>
       )}
       {!waits && job.reason && (
-        <Notice tone={toneOf(job.state) === "bad" ? "bad" : "busy"}>{job.reason}</Notice>
+        <Notice tone={toneOf(job.state) === "bad" ? "bad" : "busy"}>{said(job.reason)}</Notice>
       )}
       <Panel>
         <Snippet>{commandOf(job)}</Snippet>
@@ -100,7 +101,7 @@ export function Summary({ job }: { job: Job }) {
             [t("Elements", "数组元素"), elements.join(", ")],
             [
               t("First element", "第一个元素"),
-              job.elements && <LinkTo in="jobs" name={`${job.id}[0]`} />,
+              job.elements && <LinkTo in="jobs" name={`${job.id}_0`} />,
             ],
           ]}
         />

@@ -9,6 +9,7 @@ export interface LogLines {
   lines: string[];
   total: number;
   bytes: number;
+  counted: boolean;
   found: number | null;
   search_on: number | null;
 }
@@ -18,8 +19,12 @@ const mostPages = 40;
 const mostAtOnce = 2;
 
 /** The log's size and its last lines, which are always fresh. */
-export function useTail(route: string, member: Query) {
-  return useRecord<LogLines>(route, { ...member, count: 200 }, { every: 1 });
+export function useTail(route: string, member: Query, ended: boolean) {
+  return useRecord<LogLines>(
+    route,
+    { ...member, count: 200 },
+    { every: (last) => (ended && last?.counted ? 5 : 1) },
+  );
 }
 
 /** Gives a line by its number, if it has come. It fetches those from `first` to `last`. */

@@ -13,6 +13,7 @@ export const blankJob = {
   outputs: "",
   workdir: "",
   image: "",
+  environment: "",
   env: "",
   gpu_memory: "",
   nodes: "",

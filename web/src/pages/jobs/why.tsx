@@ -4,6 +4,7 @@ import { terms } from "../../api/jobs";
 import type { Member, Quote, Why } from "../../api/jobs";
 import { counted, duration, moment, nothing, number, secondsIn } from "../../lib/format";
 import { t } from "../../lib/language";
+import { said } from "../../lib/phrases";
 import { word } from "../../lib/words";
 import { Notice } from "../../ui/Notice";
 import { Panel } from "../../ui/page";
@@ -57,7 +58,7 @@ export function Prospect({ why, limit, dry }: { why: Why; limit?: string | null;
   if (why.state === "rejected") {
     return (
       <Notice tone="bad" title={t("No node could ever run it", "没有任何节点能运行它")}>
-        {why.reason}
+        {said(why.reason)}
       </Notice>
     );
   }
@@ -75,7 +76,7 @@ export function Prospect({ why, limit, dry }: { why: Why; limit?: string | null;
         </Notice>
       ) : (
         <Notice tone="wait" title={gistOf(why.misses[0]?.constraint)}>
-          {why.reason}
+          {said(why.reason)}
         </Notice>
       )}
       <Facts
@@ -106,7 +107,7 @@ export function Prospect({ why, limit, dry }: { why: Why; limit?: string | null;
             {why.misses.map(({ nodes, node_count: count, reason }, i) => (
               <li key={i}>
                 {nodes.join(", ")}
-                {count > nodes.length && ` +${count - nodes.length}`}: {reason}
+                {count > nodes.length && ` +${count - nodes.length}`}: {said(reason)}
               </li>
             ))}
           </ul>
@@ -137,7 +138,7 @@ export function ClusterScores({ why }: { why: Why }) {
             cell: ({ cluster, model, ruled_out }) => (
               <>
                 {cluster}
-                <Aside>{ruled_out ? t("Ruled out: ", "已排除：") + ruled_out : model}</Aside>
+                <Aside>{ruled_out ? t("Ruled out: ", "已排除：") + said(ruled_out) : model}</Aside>
               </>
             ),
           },

@@ -42,6 +42,7 @@ const tones: Record<string, Tone> = { no: "bad", change: "wait", needs: "quiet" 
 
 function figureText({ value, unit, assumed }: Figure): string {
   if (value === null) return nothing;
+  if (unit === "share") return `${assumed ? "≈ " : ""}${number(100 * Number(value), 0)}%`;
   const digits = typeof value === "number" ? number(value, Math.abs(value) < 100 ? 2 : 0) : value;
   return `${assumed ? "≈ " : ""}${digits} ${unit ?? ""}`.trim();
 }
@@ -64,7 +65,11 @@ function MixPanel({ mix }: { mix: Mix }) {
         return (
           texts.length > 0 && (
             <Notice key={level} tone={tone}>
-              {texts.join("\n")}
+              <ul className="plain-list">
+                {texts.map((text, i) => (
+                  <li key={i}>{text}</li>
+                ))}
+              </ul>
             </Notice>
           )
         );

@@ -63,7 +63,11 @@ const Tile = memo(function Tile(props: TileProps) {
       {named && (
         <span className="tile-name">
           <strong>{node.name}</strong>
-          {node.state === "online" ? <small>{models}</small> : <State of={node.state} />}
+          {node.state === "online" ? (
+            <small>{models || t("No cards", "无显卡")}</small>
+          ) : (
+            <State of={node.state} />
+          )}
         </span>
       )}
       <span className="cells">{node.cards.map((card) => cell(card, props))}</span>

@@ -7,6 +7,7 @@ import type { Overview, UsageRow } from "../../api/pool";
 import { counts, History } from "../../charts/History";
 import { cardsText, counted, monthStart, number, sum } from "../../lib/format";
 import { t } from "../../lib/language";
+import { said } from "../../lib/phrases";
 import { Notice } from "../../ui/Notice";
 import { Loaded, Page, Panel } from "../../ui/page";
 import { Aside, LinkTo, Meter, Stat } from "../../ui/parts";
@@ -23,16 +24,17 @@ function Spend() {
     { by: "cluster", from: monthStart() },
     { every: 30 },
   ).data;
-  const real = rows?.filter((row) => !row.simulated) ?? [];
+  const spentOn = (simulated: boolean) =>
+    sum(rows ?? [], (row) => (row.simulated === simulated ? Number(row.cost) : 0));
   // The two are never added up.
-  const simulated = real.length === 0 && rows !== undefined && rows.length > 0;
+  const simulated = spentOn(false) === 0 && spentOn(true) > 0;
   const whose = seesAll
     ? t("the whole pool", "整个算力池")
     : t("you and your teams", "你和你的团队");
   return (
     <Stat
       label={t("Spent this month", "本月花费")}
-      value={money(rows && sum(simulated ? rows : real, (row) => Number(row.cost)))}
+      value={money(rows && spentOn(simulated))}
       note={simulated ? t("on simulated cards", "模拟卡") : whose}
     />
   );
@@ -134,12 +136,12 @@ function Queue({ length }: { length: number }) {
                     <LinkTo in="jobs" name={job.id}>
                       {job.name}
                     </LinkTo>
-                    <Aside>{job.reason}</Aside>
+                    <Aside>{said(job.reason)}</Aside>
                   </>
                 ),
               },
               { title: t("Team", "团队"), cell: (job) => job.team, minor: true },
-              { title: t("Cards", "卡"), cell: (job) => cardsText(job.gpus) },
+              { title: t("Cards", "卡"), cell: (job) => cardsText(job.gpus), numeric: true },
             ]}
           />
         )}

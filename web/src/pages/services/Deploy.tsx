@@ -6,6 +6,7 @@ import { createDocument } from "../../api/documents";
 import { t } from "../../lib/language";
 import { filled } from "../../lib/typed";
 import { DialogForm, Opener } from "../../ui/dialogs";
+import { EnvironmentField } from "../../ui/EnvironmentField";
 import { useTeams } from "../../ui/filters";
 import { useForm } from "../../ui/form";
 import { More } from "../../ui/parts";
@@ -27,6 +28,7 @@ function DeployForm() {
     hub: "",
     gpu_memory: "",
     image: "",
+    environment: "",
     context: "",
     input: "",
     output: "",
@@ -98,6 +100,7 @@ function DeployForm() {
           description={t("Such as 1, 0.5 or A100:2.", "如 1、0.5 或 A100:2。")}
           {...form.text("gpus")}
         />
+        <EnvironmentField {...form.text("environment")} />
         {teams.length > 1 && (
           <NativeSelect label={t("Team", "团队")} data={teams} {...form.text("team")} />
         )}

@@ -8,6 +8,7 @@ import type { Replica, Service } from "../../api/services";
 import { History } from "../../charts/History";
 import { cardsText, latency, nothing, number } from "../../lib/format";
 import { t } from "../../lib/language";
+import { said } from "../../lib/phrases";
 import { filled } from "../../lib/typed";
 import { Confirm, DialogForm, Opener } from "../../ui/dialogs";
 import { useForm } from "../../ui/form";
@@ -97,7 +98,7 @@ function Replicas({ replicas }: { replicas: Replica[] }) {
             cell: (replica) => (
               <>
                 <State of={replica.state} />
-                <Aside>{replica.reason}</Aside>
+                <Aside>{said(replica.reason)}</Aside>
               </>
             ),
           },
@@ -135,7 +136,7 @@ function Shown({ service }: { service: Service }) {
     >
       {setback && service.state !== "ready" && (
         <Notice tone="bad" title={t("A replica failed", "有副本启动失败")}>
-          {setback.reason}{" "}
+          {said(setback.reason)}{" "}
           {setback.job && (
             <Link to={path`/jobs/${setback.job}/log`}>{t("Its log", "查看日志")}</Link>
           )}

@@ -1,0 +1,108 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  audit,
+  button,
+  download,
+  expect,
+  field,
+  given,
+  go,
+  link,
+  region,
+  say,
+  signIn,
+  test,
+} from "./support";
+
+test("an admin adds a node, approves a request, drains the node and exports costs", async ({
+  page,
+}) => {
+  const dialog = page.getByRole("dialog");
+  await page.goto(given.admin_link);
+  await button(page, "Continue", "继续").click();
+
+  await go(page, "Nodes", "节点");
+  await button(page, "Add a machine", "添加机器").click();
+  await field(dialog, "Cluster", "集群").selectOption("campus");
+  await button(dialog, "Show the line to paste", "生成加入命令").click();
+  const [, ...words] = (await dialog.locator("code").first().innerText()).split(" ");
+  const agent = spawn(
+    given.program,
+    [...words, "--name", "新节点", "--data", `${given.scratch}/agent`],
+    { stdio: "ignore" },
+  );
+  try {
+    await expect(dialog).toContainText(say("Joined: 新节点", "已加入：新节点"));
+    await audit(page);
+    await button(dialog, "Done", "完成").click();
+    await link(page, "新节点").click();
+    await button(page, "Drain", "排空").click();
+    await field(dialog, "Note", "备注").fill("换风扇");
+    await button(dialog, "Drain", "排空").click();
+    await expect(page.getByText(say("Drained", "已排空"), { exact: true })).toBeVisible();
+    await expect(page.getByText("换风扇")).toBeVisible();
+    await audit(page);
+  } finally {
+    agent.kill();
+    await once(agent, "exit");
+  }
+
+  await go(page, "Teams", "团队");
+  const requests = region(page, "Requests that await an answer", "待审批的申请");
+  await button(requests.getByRole("row", { name: "T4 × 1" }), "Approve", "批准").click();
+  await button(dialog, "Approve", "批准").click();
+  await expect(
+    page.getByRole("table", { name: say("Teams", "团队") }).getByRole("row", { name: given.team }),
+  ).toContainText("T4 × 1");
+  await audit(page);
+
+  await go(page, "Usage", "用量");
+  await expect(page.getByRole("cell", { name: given.formula_team })).toBeVisible();
+  await audit(page);
+  const csv = await download(page, link(page, "Export CSV", "导出 CSV"));
+  expect([...csv.subarray(0, 3)]).toEqual([0xef, 0xbb, 0xbf]);
+  expect(String(csv)).toContain(`'${given.formula_team}`);
+});
+
+test("an admin prices a card and invites a user, who sets a password", async ({
+  page,
+  foresee,
+}) => {
+  const dialog = page.getByRole("dialog");
+  await signIn(page, "admin");
+  await go(page, "Administration", "管理");
+  await link(page, "Prices", "价格").click();
+  await button(page, "Edit campus", "编辑 campus").click();
+  const prices = dialog.getByRole("textbox");
+  const listed = await prices.inputValue();
+  foresee(/status of 400.*\/apply$/);
+  await prices.fill(`${listed}\nRTX409O：1.5`);
+  await button(dialog, "Save", "保存").click();
+  await expect(prices).toHaveAccessibleDescription(new RegExp(say("did you mean", "是不是")));
+  await prices.fill(`${listed}\nRTX4090：1.5`);
+  await button(dialog, "Save", "保存").click();
+  await expect(page.getByRole("row", { name: "RTX4090-24G" })).toContainText("¥1.50");
+
+  await link(page, "Users", "用户").click();
+  await button(page, "New user", "新建用户").click();
+  await field(dialog, "Name", "用户名").fill(given.student);
+  await button(dialog, "Save", "保存").click();
+  await expect(field(dialog, "Name", "用户名")).toHaveAccessibleDescription(
+    say("This name is taken.", "该名称已被使用。"),
+  );
+  await field(dialog, "Name", "用户名").fill("新同学");
+  await audit(page);
+  await button(dialog, "Save", "保存").click();
+
+  await page.goto(await dialog.locator("code").innerText());
+  await button(page, "Continue", "继续").click();
+  await link(page, "Set a password for next time.", "请设置密码，方便下次登录。").click();
+  await button(page, "Set a password", "设置密码").click();
+  await field(dialog, "New password", "新密码").fill("春眠不觉晓 correct horse");
+  await field(dialog, "Once more", "再次输入").fill("春眠不觉晓 correct horse");
+  await button(dialog, "Save", "保存").click();
+  await button(dialog, "Done", "完成").click();
+  await page.evaluate(() => localStorage.clear());
+  await signIn(page, "新同学", "春眠不觉晓 correct horse");
+});
