@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "agent/hardware_flags.h"
 #include "agent/machine/address.h"
+#include "agent/observer.h"
 #include "agent/room_flags.h"
 #include "codec/machines.h"
 #include "model/settings.h"
@@ -24,6 +25,7 @@ std::vector<os::Flag> flags() {
       {"address", "HOST", "where other nodes reach it (default: the one that it dials from)"},
       {"rack", "NAME", "the rack that it stands in"},
       {"fabric", "NAME", "the fast network that it shares with other nodes"},
+      {"observe", "", "only report its cards and who uses them: change nothing, and run no jobs"},
       {"allow-root", "", "run the jobs of users who are mapped to root"},
       {"allow-any-user", "", "without root: run everyone's jobs, all under this account"},
       {"simulate", "FILE", "offer the simulated cards of a Node in FILE; jobs are real processes"},
@@ -104,7 +106,8 @@ os::Command agent_command(const std::optional<std::string>& token) {
           .summary = "Join this machine to a pool, and run its jobs",
           .flags = flags,
           .run = [token](const os::Arguments& arguments) -> Result<int> {
-            return run_agent(TRY(read_settings(arguments, token)));
+            const Settings settings = TRY(read_settings(arguments, token));
+            return arguments.on("observe") ? run_observer(settings) : run_agent(settings);
           }};
 }
 

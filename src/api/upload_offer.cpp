@@ -43,6 +43,7 @@ Want want_of(const UploadOffer& offer, const control::State& state, const Config
   for (const auto& [_, host] : state.hosts()) {
     const Inventory& inventory = host.node.inventory;
     if (inventory.agent_version.empty() || !unshared.contains(host.node.cluster)) continue;
+    if (inventory.observing) continue;
     has_nodes = true;
     // An agent too old to name its machine could not fetch an upload either.
     if (inventory.machine && inventory.machine != offer.machine) {

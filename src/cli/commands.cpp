@@ -45,6 +45,7 @@ Commands all_commands() {
   add("Look", team_commands());
   add("Look", usage_commands());
   add("Look", cost_commands());
+  add("Look", report_commands());
   add("Manage", document_commands());
   add("Manage", node_commands());
   add("Manage", node_check_commands());

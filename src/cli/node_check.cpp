@@ -53,6 +53,8 @@ std::string progress_text(const NodeRecord& node) {
   const std::string name = printable(node.name);
   if (node.state == reports::NodeState::offline)
     return name + " is offline; its check waits for it";
+  if (node.state == reports::NodeState::observing)
+    return name + " now only observes; its check waits until it is a full node again";
   if (!node.jobs.empty()) {
     return text("{} takes no new work, and its check waits for {} to end", name,
                 counted(std::ssize(node.jobs), "job"));

@@ -49,6 +49,7 @@ std::string holders_text(const GpuRecord& card) {
 std::string state_text(const GpuRecord& card) {
   const Device& device = card.device;
   if (!card.holders.empty()) return holders_text(card);
+  if (card.node_state == reports::NodeState::observing) return "only observed";
   if (device.partitioned == true && device.partitions.empty()) return "partitioned";
   if (card.node_state == reports::NodeState::offline) return cell(card.node_state);
   if (device.service == Service::failed) return "withdrawn";
@@ -142,6 +143,8 @@ std::string enforced_text(const Enforcement& enforced) {
 
 std::string note_on(const NodeRecord& node) {
   std::vector<std::string> notes;
+  if (node.state == reports::NodeState::observing)
+    notes.emplace_back("takes no jobs while its agent has --observe");
   if (node.problem) notes.push_back(*node.problem);
   notes.insert(notes.end(), node.warnings.begin(), node.warnings.end());
   if (node.withheld_cards > 0) notes.push_back(counted(node.withheld_cards, "card") + " withheld");

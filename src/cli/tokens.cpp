@@ -37,12 +37,22 @@ std::string join_line(const IssuedToken& issued) {
   return printable(text("gpuyard agent --join {} --token {}", issued.url, issued.token)) + "\n";
 }
 
+std::string observer_line(const IssuedToken& issued) {
+  os::tell(text("Run this on each machine of cluster {}, before {}. It needs no root.",
+                issued.record.subject, moment(issued.record.expires_at)));
+  os::tell("It changes nothing there. After a week, see `gpuyard report inventory`.");
+  warn_if_only_local(issued);
+  return printable(text("gpuyard agent --observe --join {} --token {}", issued.url, issued.token)) +
+         "\n";
+}
+
 Result<int> issue(const os::Arguments& arguments, TokenKind kind) {
   codec::JsonWriter body;
   copy_flags(arguments, {"user", "cluster", "expires", "uses", "note"},
              body.open('{').key("kind").string(to_text(kind)));
   const std::string json =
       TRY(TRY(Session::open()).send("POST", api_path({"tokens"}), body.close('}').take()));
+  if (arguments.on("observe")) return print_record<IssuedToken>(arguments, json, observer_line);
   return print_record<IssuedToken>(arguments, json,
                                    kind == TokenKind::join ? join_line : user_token_text);
 }
@@ -87,6 +97,7 @@ std::vector<os::Flag> create_flags() {
 std::vector<os::Flag> join_flags() {
   return {{"cluster", "NAME", "that the nodes join (default)"},
           {"expires", "DURATION", "nodes that have joined stay (1d)"},
+          {"observe", "", "print the line for a machine that is only to be observed"},
           {"uses", "N", "at most this many nodes"},
           {"note", "TEXT", "shown by `token list`"},
           json_flag()};

@@ -1,5 +1,4 @@
-// usage.
-#include "reports/usage.h"
+#include "cli/usage.h"
 
 #include <algorithm>
 
@@ -8,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/settings.h"
+#include "reports/usage.h"
 
 namespace gpuyard::cli {
 namespace {
@@ -79,16 +79,23 @@ std::string usage_text(const std::vector<UsageRow>& rows) {
 }
 
 Result<int> usage(const os::Arguments& arguments) {
+  return print_list<UsageRow>(arguments, api_path({"usage"}), TRY(usage_query(arguments)),
+                              usage_text);
+}
+
+}  // namespace
+
+Result<net::Fields> usage_query(const os::Arguments& arguments) {
   net::Fields query = query_of(arguments, {"by", "team", "user"});
   const auto from = TRY(arguments.parsed("from", parse_past));
   const auto to = TRY(arguments.parsed("to", parse_past));
   if (from && to && *from >= *to) return invalid("--from must be before --to");
   if (from) query["from"] = std::to_string(*from);
   if (to) query["to"] = std::to_string(*to);
-  return print_list<UsageRow>(arguments, api_path({"usage"}), std::move(query), usage_text);
+  return query;
 }
 
-std::vector<os::Flag> flags() {
+std::vector<os::Flag> usage_flags() {
   return {{"by",
            "KEY,...",
            "some of team, user, model and cluster (team,user,model)",
@@ -101,12 +108,10 @@ std::vector<os::Flag> flags() {
           json_flag()};
 }
 
-}  // namespace
-
 Commands usage_commands() {
   return {{.name = "usage",
            .summary = "Sum up card-hours, tokens and their cost.",
-           .flags = flags,
+           .flags = usage_flags,
            .run = usage}};
 }
 

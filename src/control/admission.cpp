@@ -7,6 +7,7 @@
 #include "control/environments.h"
 #include "control/jobs.h"
 #include "control/learning.h"
+#include "control/observers.h"
 #include "control/secrets.h"
 #include "control/settings.h"
 #include "model/quotas.h"
@@ -122,7 +123,7 @@ Result<std::vector<Admission>> admit(const State& state, const Config& config, c
   for (std::size_t i = 0; i < batch.size(); ++i) {
     const sched::Demand demand = sched::demand_of(view, batch[i]);
     if (const sched::Ask ask{view, demand}; !sched::could_ever_run(ask)) {
-      admissions[i].rejection = sched::summary(sched::explain(ask));
+      admissions[i].rejection = summary_among(state, sched::explain(ask));
     }
     admissions[i].submission = std::make_shared<Submission>(std::move(batch[i]));
   }

@@ -31,9 +31,12 @@ void raise_quota(const State& state, Team& team, Time now) {
   for (const std::string& name : std::set(team.home.begin(), team.home.end())) {
     const auto id = state.node_ids().find(name);
     if (id == state.node_ids().end()) continue;
-    for (const Device& card : state.hosts().at(id->second).node.inventory.devices) {
+    const Inventory& inventory = state.hosts().at(id->second).node.inventory;
+    for (const Device& card : inventory.devices) {
       const bool given_out = card.partitions.empty() ? sched::usable(card) : sched::serves(card);
-      if (given_out) at_home[key_for(card, in_use)] += whole_cards(1);
+      // All use of an observed machine is from outside, and ends when its team moves in.
+      if (inventory.observing ? card.service != Service::failed : given_out)
+        at_home[key_for(card, in_use)] += whole_cards(1);
     }
   }
   for (const auto& [key, cards] : at_home) team.quota[key] = std::max(team.quota[key], cards);
@@ -41,7 +44,7 @@ void raise_quota(const State& state, Team& team, Time now) {
 
 Status may_adopt(const Config& config, const Team& team, const sched::Host& host) {
   const Node& node = host.node;
-  if (!host.known()) {
+  if (!host.known() && !node.inventory.observing) {
     return fail(Fault::conflict, "{} has not yet said what it has; start its agent", node.name);
   }
   if (may_use(team, config.clusters.at(node.cluster))) return {};

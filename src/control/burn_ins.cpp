@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "control/card_health.h"
+#include "control/observers.h"
 
 namespace gpuyard::control {
 namespace {
@@ -62,6 +63,7 @@ BurnInOrder new_order(const Node& node, Duration duration, Time now) {
 
 Status ask_for_burn_in(State& state, NodeId id, Duration duration, Time now) {
   const Node& node = state.hosts().at(id).node;
+  TRY(require_full_node(node));
   TRY(in_field("time", check_burn_in(duration)));
   if (state.hosts().at(id).known() && node.inventory.devices.empty()) {
     return fail(Fault::conflict, "{} has no cards to check", node.name);
@@ -96,6 +98,7 @@ void take_burn_in(State& state, NodeId id, const BurnIn& result, Time now) {
 void pursue_burn_in(State& state, NodeId id, Time now) {
   const sched::Host& host = state.hosts().at(id);
   const Node& node = host.node;
+  if (node.inventory.observing) return;  // one that is due waits until it is a full node again
   if (!node.burn_in_due && has_a_new_card(node)) {
     set_due(state, id, new_order(node, *state.config->clusters.at(node.cluster).burn_in, now), now);
   }

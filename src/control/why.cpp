@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "control/environments.h"
 #include "control/jobs.h"
+#include "control/observers.h"
 #include "control/settings.h"
 #include "control/staging.h"
 #include "sched/quotes.h"
@@ -135,7 +136,7 @@ std::string Reasons::of_waiting(const Job& job) {
     const sched::View view = state_.view(now_);
     const sched::Ask ask{
         view, *line.demand, {.job = line.head(), .overdue = line.wait.overdue(now_)}};
-    known->second = sched::summary(sched::explain(ask, sched::Effort::glance));
+    known->second = summary_among(state_, sched::explain(ask, sched::Effort::glance));
   }
   const bool reserved = scheduler.yard().reservations.contains(job.id);
   return known->second + (reserved ? "; room is being kept for it" : "");

@@ -51,6 +51,7 @@ std::vector<ClusterRecord> clusters_of(const control::State& state) {
     ClusterRecord& record = records[places.at(host.node.cluster)];
     ++record.nodes;
     record.nodes_online += int{host.presence != sched::Presence::offline};
+    if (host.node.inventory.observing) continue;
     record.cards += static_cast<int>(host.node.inventory.devices.size());
     if (state_of(state, host) == NodeState::online) record.free_cards += host.free_cards();
   }

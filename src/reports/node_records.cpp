@@ -81,10 +81,14 @@ NodeRecord record_of(const control::State& state, const sched::Host& host) {
                     .sandbox = inventory.sandbox,
                     .images = inventory.images,
                     .labels = inventory.labels};
+  if (inventory.observing) {
+    record.free_cpus = {};
+    record.free_memory = {};
+  }
   if (inventory.power_budget) record.power_booked_w = host.room().drawn(inventory).count;
   for (const Device& card : inventory.devices) {
     const bool offered = card.partitioned != true || !card.partitions.empty();
-    record.withheld_cards += int{offered && !sched::serves(card)};
+    record.withheld_cards += int{offered && !inventory.observing && !sched::serves(card)};
     record.makes_partitions |= !card.partitions.empty() && !card.partitions.front().id;
   }
   if (const sched::Reservation* kept = host.reservation) {
@@ -115,6 +119,7 @@ std::vector<GpuRecord> cards_of(const control::State& state, const sched::Host& 
     const std::int64_t room_mib = std::max<std::int64_t>(host.room().mib[place], 0);
     record.free = record.node_state == NodeState::online && room_mib == sched::size_mib(device);
     if (device.total_mib) record.free_mib = std::max(room_mib, free_in_partitions(host, place));
+    if (device.total_mib && inventory.observing) record.free_mib = 0;
     if (place < inventory.wiring.size()) record.wiring = inventory.wiring[place];
     record.holders = holders_of(state, host, device);
     records.push_back(std::move(record));

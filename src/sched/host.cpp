@@ -95,7 +95,7 @@ void Host::release(const Tenant& tenant) {
 
 bool Host::in_service() const {
   return presence == Presence::online && !node.inventory.problem && !node.burn_in_due &&
-         (!node.drain || node.drain->by);
+         !node.inventory.observing && (!node.drain || node.drain->by);
 }
 
 int Host::free_cards(const CardGroup& group) const {
@@ -105,6 +105,7 @@ int Host::free_cards(const CardGroup& group) const {
 }
 
 int Host::free_cards() const {
+  if (node.inventory.observing) return 0;
   int count = 0;
   for (const CardGroup& group : groups_) count += group.partition ? 0 : free_cards(group);
   return count;

@@ -54,7 +54,8 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
                              &server->followers_, &server->depots_, &server->own_nodes_,
                              server->gateway_.get(), &server->library_}));
   server->library_.start();
-  server->rounds_.start({});
+  server->services_.stocktaker = &server->stocktaker_;
+  server->rounds_.start({&server->stocktaker_});
   return server;
 }
 

@@ -13,6 +13,7 @@
 #include "knowledge/library.h"
 #include "os/file.h"
 #include "server/identity.h"
+#include "stock/stocktaker.h"
 
 namespace gpuyard::server {
 
@@ -69,6 +70,7 @@ class PoolServer {
   api::Depots depots_;
   api::OwnNodes own_nodes_;
   api::Services services_;
+  stock::Stocktaker stocktaker_{options_.folder + "/stock"};
   census::Rounds rounds_{engine_};
   std::atomic<std::uint16_t> port_;
   std::unique_ptr<net::Server> https_;

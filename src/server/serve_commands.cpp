@@ -39,6 +39,7 @@ std::vector<os::Flag> up_flags() {
       flags.end(),
       {
           {"simulate", "FILE", "apply its documents, and add its Nodes with simulated cards"},
+          {"observe", "", "only observe this machine: change nothing on it, and run no jobs there"},
           {"allow-any-user", "", "without root: run everybody's jobs, as your own account"},
           {"log-limit", "SIZE", "of one attempt's output (256M)"},
           {"max-processes", "N", "of one attempt (16384)"},
@@ -95,6 +96,7 @@ Result<std::vector<std::string>> place_flags(const os::Arguments& arguments) {
     TRY(in_field(text("--{}", name), check_name(*value)));
     flags.push_back(text("--{}={}", name, *value));
   }
+  if (arguments.on("observe")) flags.emplace_back("--observe");
   TRY(agent::read_hardware(arguments));
   for (const os::Flag& flag : agent::hardware_flags()) {
     for (const std::string& value : arguments.values(flag.name)) {

@@ -119,6 +119,7 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     own_pool.admin("wait", job, status=130)
     call("followJob", job), call("listJobs", query="?all=true"), call("listLedger")
     call("getCosts"), call("listPrices"), call("exportPool")
+    call("reportInventory"), call("reportUsage")
     call("getNode", "big"), call("resumeNode", "big"), call("removeNode", "mixed")
     call("apply", body={"files": [{"text": "{kind: Team, name: t}"},
                                   {"text": "{kind: Job, command: id}"}]})

@@ -36,9 +36,10 @@ bool has_any(const SourceCards& source, const std::vector<std::string>& uuids) {
 
 }  // namespace
 
-CardWatch::CardWatch(DataFolder folder, Hardware hardware)
+CardWatch::CardWatch(DataFolder folder, Hardware hardware, Notes notes)
     : folder_(std::move(folder)),
       hardware_(std::move(hardware)),
+      notes_(notes),
       boot_(this_boot()),
       events_(epoll_create1(EPOLL_CLOEXEC)),
       xids_(devices::system_path("/dev/kmsg")) {
@@ -203,7 +204,7 @@ void CardWatch::publish() {
   }
   add_pci_wiring(cards);
   cards_ = std::move(cards);
-  save(sources);
+  if (notes_ == Notes::kept) save(sources);
 }
 
 // Switches are shared between brands, so this is not left to the sources. A card that is lost may

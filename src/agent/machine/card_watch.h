@@ -20,8 +20,11 @@ namespace gpuyard::agent {
 
 class CardWatch {
  public:
+  // Whether it writes its cards down, so as to miss after a restart those that have gone.
+  enum class Notes : std::uint8_t { kept, none };
+
   // Gives the first looks a few seconds.
-  CardWatch(DataFolder folder, Hardware hardware);
+  CardWatch(DataFolder folder, Hardware hardware, Notes notes = Notes::kept);
 
   const Cards& cards() const { return cards_; }
 
@@ -61,6 +64,7 @@ class CardWatch {
 
   const DataFolder folder_;
   const Hardware hardware_;
+  const Notes notes_;
   const std::string boot_;
   const os::Fd events_;
   std::vector<SourceCards> sources_;

@@ -102,18 +102,23 @@ Bytes offered_memory(Bytes measured) {
   return {measured.count / step.count * step.count};
 }
 
+Inventory bare_inventory(const Settings& settings, const CgroupFolders& own) {
+  Inventory inventory = settings.simulated ? *settings.simulated : measure(ceiling_of(own));
+  inventory.agent_version = version();
+  inventory.revision = agent_revision;
+  if (settings.rack) inventory.rack = settings.rack;
+  if (settings.fabric) inventory.fabric = settings.fabric;
+  for (const auto& [key, value] : settings.hardware.labels) inventory.labels[key] = value;
+  return inventory;
+}
+
 Machine::Machine(Settings settings)
     : settings_(std::move(settings)),
       address_(settings_.address, settings_.simulated.has_value()),
       rooms_(settings_.containers) {
   const CgroupFolders own = own_cgroups();
   cgroup_home_ = prepare_home(own);
-  fixed_ = settings_.simulated ? *settings_.simulated : measure(ceiling_of(own));
-  fixed_.agent_version = version();
-  fixed_.revision = agent_revision;
-  if (settings_.rack) fixed_.rack = settings_.rack;
-  if (settings_.fabric) fixed_.fabric = settings_.fabric;
-  for (const auto& [key, value] : settings_.hardware.labels) fixed_.labels[key] = value;
+  fixed_ = bare_inventory(settings_, own);
   if (settings_.hardware.power_budget) fixed_.power_budget = settings_.hardware.power_budget;
   fixed_.machine = transfer::machine_id();
   fixed_.accounts = settings_.accounts;

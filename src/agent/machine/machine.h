@@ -28,6 +28,9 @@ std::vector<int> processors_near(const Cards& cards, const Launch& launch,
 // What a machine with this much memory offers.
 Bytes offered_memory(Bytes measured);
 
+// What can be told of the machine without trying anything on it, or looking for its cards.
+Inventory bare_inventory(const Settings& settings, const CgroupFolders& own);
+
 class Machine {
  public:
   // Prepares the cgroups and looks for cards, which may take a few seconds.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "control/bandwidths.h"
 #include "control/nodes.h"
+#include "control/observers.h"
 
 namespace gpuyard::api {
 namespace {
@@ -29,6 +30,7 @@ std::string span_text(const Span& span) {
 std::map<std::string, Hosts> candidates(const control::State& state) {
   std::map<std::string, Hosts> found;
   for (const auto& [_, host] : state.hosts()) {
+    if (host.node.inventory.observing) continue;
     if (host.presence != sched::Presence::offline) found[host.node.cluster].push_back(&host);
   }
   for (auto& [_, hosts] : found) {
@@ -45,6 +47,7 @@ Status pair_named(const control::State& state, const std::vector<std::string>& n
   Hosts hosts;
   for (const std::string& name : names) {
     const sched::Host* host = &state.hosts().at(TRY(control::node_named(state, name)));
+    TRY(control::require_full_node(host->node));
     if (std::ranges::count(hosts, host) == 0) hosts.push_back(host);
   }
   if (hosts.size() > most_named)
@@ -142,8 +145,9 @@ Result<NetworkCheck> plan_check(const control::State& state,
     TRY(pair_named(state, nodes, check));
   }
   if (!check.pairs.empty()) return check;
-  return fail(Fault::conflict, "there is nothing to measure: {}",
-              check.left_out.empty() ? "no node is online" : joined(check.left_out, "; "));
+  return fail(
+      Fault::conflict, "there is nothing to measure: {}",
+      check.left_out.empty() ? "no node that runs jobs is online" : joined(check.left_out, "; "));
 }
 
 std::vector<CheckedFigure> store_figures(control::State& state,

@@ -158,7 +158,9 @@ Answer export_pool(Call& call) {
     history.config = turn.state.config;
     history.experience = turn.state.scheduler.yard().experience;
     history.now = turn.now;
-    for (const auto& [_, host] : turn.state.hosts()) history.nodes.push_back(host.node);
+    for (const auto& [_, host] : turn.state.hosts()) {
+      if (!host.node.inventory.observing) history.nodes.push_back(host.node);
+    }
     return {};
   }));
   return answer(TRY(reports::replay_of(history)));

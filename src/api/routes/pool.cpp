@@ -20,6 +20,7 @@ void count(const control::State& state, const OwnNodes& own, PoolStatus& status)
   for (const auto& [_, host] : state.hosts()) {
     ++status.nodes;
     for (const Device& device : host.node.inventory.devices) {
+      if (host.node.inventory.observing) break;
       ++status.cards;
       status.cards_simulated += device.simulated ? 1 : 0;
     }

@@ -3,50 +3,18 @@
 
 #include <algorithm>
 
-#include "api/route.h"
+#include "api/ledger_query.h"
 #include "auth/permissions.h"
-#include "base/text.h"
-#include "control/metering.h"
-#include "store/ledger.h"
 
 namespace gpuyard::api {
 namespace {
 
-Result<std::vector<reports::UsageKey>> keys_in(const Call& call) {
-  const std::string given = call.query("by").value_or("team,user,model");
-  codec::Value words;
-  for (const std::string_view word : split(given, ','))
-    words.append(codec::Value::of(std::string(word)));
-  auto keys = codec::from_value<std::vector<reports::UsageKey>>(words, codec::Reading::strict);
-  if (!keys) keys.error().field = "by";
-  return keys;
-}
-
 Answer usage(Call& call) {
   const std::int64_t limit = TRY(call.limit());
   const std::int64_t skipped = TRY(call.query<std::int64_t>("after", 0));
-  const store::Period period{TRY(call.query("from", store::Period{}.from)),
-                             TRY(call.query("to", store::Period{}.to))};
-  const auto team = call.query("team");
-  const auto user = call.query("user");
-  reports::Usage sums(TRY(keys_in(call)), period.from, period.to);
-  const auto add = [&](std::int64_t /*row*/, const LedgerEntry& entry) {
-    const bool wanted = (!team || team == entry.team) && (!user || user == entry.user);
-    if (wanted && auth::may_see(call.user, entry.user, entry.team)) sums.add(entry);
-  };
-
-  call.pool.gateway.settle();
-  // What is owed and what is stored are taken at one moment, so that no second is in both.
-  std::vector<LedgerEntry> owed;
-  const std::int64_t last_row = TRY(call.pool.engine.run([&](engine::Turn& turn) {
-    owed = control::accrued(turn.state, turn.now);
-    std::ranges::copy(turn.state.changes.ledger, std::back_inserter(owed));
-    return store::last_ledger_row(turn.database);
-  }));
-  for (const LedgerEntry& entry : owed) add(0, entry);
-  TRY(call.pool.store.read([&](store::Database& database) {
-    return store::ledger_during(database, period, last_row, add);
-  }));
+  const store::Period period = TRY(period_in(call));
+  reports::Usage sums(TRY(usage_keys_in(call)), period.from, period.to);
+  TRY(for_each_entry(call, period, [&](const LedgerEntry& entry) { sums.add(entry); }));
 
   auto rows = sums.rows(call.pool.engine.config()->pool.currency);
   if (rows.empty()) TRY(check_named_filters(call));
@@ -85,11 +53,7 @@ std::vector<Route> usage_routes() {
        .id = "getUsage",
        .summary = "Card-seconds, tokens and cost, running attempts included.",
        .handle = usage,
-       .query = {{"by", "string", "some of team, user, model and cluster, with commas"},
-                 {"from", "integer", "Unix seconds"},
-                 {"to", "integer", "Unix seconds; this second is not included"},
-                 {"team", "string", "only this team's"},
-                 {"user", "string", "only this user's"}},
+       .query = ledger_parameters(),
        .paged = true,
        .response = type_of<std::vector<reports::UsageRow>>()},
       {.method = "GET",

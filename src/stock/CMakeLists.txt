@@ -1,0 +1,1 @@
+gpuyard_layer(stock USES census codec os reports)
