@@ -30,7 +30,7 @@ ByName<int> cards_to_give(const Tally& tally, const Config& config, const Quotas
   for (const auto& [scopes, cards] : kept) {
     int owed = static_cast<int>(std::ceil(in_cards(cards)));
     for (auto& [model, count] : left) {
-      if (std::ranges::count(scopes_of(model, config.catalog), scopes.front()) == 0) continue;
+      if (std::ranges::count(tally.models.at(model).scopes, scopes.front()) == 0) continue;
       const int taken = std::min(owed, count);
       count -= taken;
       owed -= taken;

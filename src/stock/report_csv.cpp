@@ -11,11 +11,16 @@ constexpr const char* byte_order_mark = "\xef\xbb\xbf";  // without it, Excel as
 
 // Excel's Chinese editions take the full-width signs too, and some programs trim a cell first.
 bool could_be_formula(const std::string& cell) {
-  // Folding drops what has no width, and makes other blanks plain.
-  const std::string plain = folded(cell);
+  const std::string plain = narrowed(cell);
+  std::string_view rest = plain;
+  for (std::size_t before = 0; before != rest.size();) {
+    before = rest.size();
+    for (const std::string_view blank : {" ", "\u200b", "\u2060", "\ufeff"}) {
+      if (rest.starts_with(blank)) rest.remove_prefix(blank.size());
+    }
+  }
   constexpr std::array signs = {"=", "+", "-", "@", "\u2212"};
-  return std::ranges::any_of(signs,
-                             [&](const char* sign) { return trimmed(plain).starts_with(sign); });
+  return std::ranges::any_of(signs, [&](const char* sign) { return rest.starts_with(sign); });
 }
 
 // Always in quotes, since some locales split at semicolons. Tabs and line ends are spelled out.

@@ -103,7 +103,7 @@ void Tally::enrol(const census::Sighting& node) {
     machine.cards[key_of(card)] = {card.index, card.uuid, card.model, card.total_mib, card.health};
     ++machine.models[card.model];
     ModelTally& model = models[card.model];
-    ++model.owned;
+    if (model.owned++ == 0) model.scopes = scopes_of(card);
     model.failed += int{card.service == Service::failed};
     if (cluster == config_.clusters.end()) continue;
     const auto& costs = cluster->second.costs;

@@ -64,6 +64,7 @@ struct MachineTally {
 };
 
 struct ModelTally {
+  Scopes scopes;
   int owned = 0;  // now
   int failed = 0;
   std::vector<Money> prices;  // of those that have one
