@@ -96,9 +96,11 @@ Section quotas_section(const Quotas& quotas, const Speaker& say) {
     section.notes = {
         say("A quota covers what the team held 95% of the time, and at least its mean. Where that "
             "is more than there is, beside the quotas of other teams, all are cut in proportion. "
-            "Teams borrow for their peaks. Applied, it replaces the team's present quota.",
+            "Teams borrow for their peaks. Applied, it replaces the team's present quota. "
+            "Observed cards meet it only once their agents run without --observe.",
             "配额覆盖团队 95% 时间内的占用，且不低于其平均值。若总和超过扣除其他团队配额后的卡数，"
-            "则按比例缩减。高峰时可以借用。应用后将替换该团队现有的配额。"),
+            "则按比例缩减。高峰时可以借用。应用后将替换该团队现有的配额。"
+            "仅观测的机器须去掉 --observe 重启后，其显卡才能兑现配额。"),
         say("An account counts for the team of the User whose unix field names it. Any other "
             "counts for a team named after its cluster or, in the cluster default, after itself.",
             "账号若对应某个用户的 unix 字段，则计入该用户的团队；否则计入以集群命名的团队，"

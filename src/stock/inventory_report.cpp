@@ -47,7 +47,7 @@ std::vector<Figure> figures_of(const Tally& tally, const std::string& currency,
        {say("Held, of the time seen", "占用率"), percent_text(sums.held_ms, sums.seen_ms)},
        {say("Load while held", "占用时的负载"), percent_text(sums.busy_ms, sums.read_ms)},
        {say("Cards spare 95% of the time", "95% 时间富余的卡"), grouped(std::to_string(spare))}});
-  if (worth) {
+  if (worth && (all_priced || *worth > 0)) {
     figures.push_back({all_priced ? say("Their hours were worth", "富余卡时的价值")
                                   : say("Their hours were worth at least", "富余卡时的价值至少为"),
                        text("{} {}", rough_number(*worth), currency)});

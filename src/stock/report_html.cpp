@@ -25,7 +25,7 @@ body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.55 sy
 main { max-width: 1080px; margin: 0 auto; padding: 40px clamp(16px, 4vw, 40px) 64px }
 h1 { margin: 0; font-size: 30px; line-height: 1.25 }
 h2 { margin: 44px 0 12px; font-size: 19px; break-after: avoid }
-p { margin: 8px 0; max-width: 52em; color: var(--soft); font-size: 14px; overflow-wrap: anywhere }
+p { margin: 8px 0; max-width: 62em; color: var(--soft); font-size: 14px; overflow-wrap: anywhere }
 .note { max-width: none; margin: 12px 0; padding: 10px 14px; border-radius: 6px;
   background: var(--note); color: var(--ink) }
 dl { display: grid; gap: 12px; margin: 24px 0 0;
@@ -42,7 +42,8 @@ figcaption i { display: inline-block; width: 10px; height: 10px; margin-right: 6
   border-radius: 2px }
 svg { display: block; width: 100%; min-width: 720px; font-size: 12px; fill: var(--soft) }
 .rule { fill: var(--rule) }
-.unseen { fill: var(--soft); opacity: .13; shape-rendering: crispEdges }
+.unseen { fill: var(--rule); opacity: .7; shape-rendering: crispEdges }
+.gap { --is: var(--rule) }
 .s0 { --is: var(--s0) } .s1 { --is: var(--s1) } .s2 { --is: var(--s2) } .s3 { --is: var(--s3) }
 .s4 { --is: var(--s4) } .s5 { --is: var(--s5) } .s6 { --is: var(--s6) }
 g rect, figcaption i { fill: var(--is); background: var(--is) }
@@ -82,10 +83,15 @@ std::string folded_under(const std::string& summary, const std::string& inner) {
   return text("<details><summary>{}</summary>{}</details>\n", escaped(summary), inner);
 }
 
-std::string chart_html(const Chart& chart, const std::string& title) {
+std::string chart_html(const Chart& chart, const std::string& title, const Speaker& say) {
   std::string legend;
   for (std::size_t i = 0; i < chart.series.size(); ++i)
     legend += text(R"(<span><i class="s{}"></i>{}</span>)", i, escaped(chart.series[i].name));
+  for (std::size_t place = 0; place < chart.labels.size(); ++place) {
+    if (chart.total_at(place)) continue;
+    legend += text(R"(<span><i class="gap"></i>{}</span>)", say("Not seen", "未观测"));
+    break;
+  }
   return text("<figure><figcaption><b>{}</b>{}</figcaption>{}</figure>\n", escaped(chart.unit),
               legend, scrolling(as_svg(chart, title), title));
 }
@@ -98,7 +104,8 @@ std::string cell_html(const Cell& cell, bool numeric) {
               escaped(*cell));
 }
 
-std::string table_html(const Grid& table, const std::string& title, const Speaker& say) {
+std::string table_html(const Grid& table, const std::string& title, bool may_fold,
+                       const Speaker& say) {
   std::string out = "<table><thead><tr>";
   for (const Column& column : table.columns) {
     out += text(R"(<th scope="col"{}>{}</th>)", column.numeric ? R"( class="n")" : "",
@@ -111,16 +118,17 @@ std::string table_html(const Grid& table, const std::string& title, const Speake
     out += "</tr>\n";
   }
   out = scrolling(out + "</tbody></table>", title);
-  if (table.rows.size() <= most_rows_unfolded) return out;
+  if (!may_fold || table.rows.size() <= most_rows_unfolded) return out;
   return folded_under(say("All {} rows", "全部 {} 行", table.rows.size()), out);
 }
 
 std::string section_html(const Report& report, const Section& section) {
   const Speaker say{report.language};
+  const bool is_last = &section == &report.sections.back();
   std::string out;
-  if (section.chart) out += chart_html(*section.chart, section.title);
+  if (section.chart) out += chart_html(*section.chart, section.title, say);
   if (section.table && !section.table->rows.empty())
-    out += table_html(*section.table, section.title, say);
+    out += table_html(aligned(*section.table), section.title, !is_last, say);
   for (const std::string& note : section.notes) out += text("<p>{}</p>\n", escaped(note));
   if (section.id == "quotas" && !report.quotas_yaml.value_or("").empty()) {
     std::string lines;

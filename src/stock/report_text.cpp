@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "base/table.h"
 #include "base/text.h"
@@ -15,7 +16,7 @@ constexpr int bar_width = 40;
 constexpr std::size_t marks_a_line = 24;
 
 // At blanks, and after Chinese commas and full stops.
-std::string wrapped(const std::string& note) {
+std::string wrapped(const std::string& note, std::size_t width = line_width) {
   const std::string words = printable(note);
   std::string out;
   std::string line;
@@ -25,7 +26,7 @@ std::string wrapped(const std::string& note) {
     if (end < words.size() && !piece.ends_with(' ') && !piece.ends_with("，") &&
         !piece.ends_with("。") && !piece.ends_with("；"))
       continue;
-    if (!line.empty() && display_width(line) + display_width(piece) > line_width)
+    if (!line.empty() && display_width(line) + display_width(trimmed(piece)) > width)
       out += text("{}\n", trimmed(std::exchange(line, {})));
     line += piece;
     start = end;
@@ -33,11 +34,23 @@ std::string wrapped(const std::string& note) {
   return out + line + "\n";
 }
 
+// Long titles take several lines, and all end on the last.
+std::vector<std::vector<std::string>> heading_of(const Grid& grid) {
+  constexpr std::size_t title_width = 12;
+  std::vector<std::vector<std::string>> upwards;
+  for (std::size_t place = 0; place < grid.columns.size(); ++place) {
+    const std::string title = wrapped(grid.columns[place].title, title_width);
+    const auto lines = split(trimmed(title), '\n');
+    if (upwards.size() < lines.size())
+      upwards.resize(lines.size(), std::vector<std::string>(grid.columns.size()));
+    for (std::size_t i = 0; i < lines.size(); ++i) upwards[i][place] = lines[lines.size() - 1 - i];
+  }
+  return {upwards.rbegin(), upwards.rend()};
+}
+
 std::string table_text(const Grid& grid, std::size_t most_rows, const Speaker& say) {
-  std::vector<std::vector<std::string>> rows(1);
-  for (const Column& column : grid.columns) rows[0].push_back(column.title);
-  for (const std::vector<Cell>& cells : grid.rows) {
-    if (rows.size() > most_rows) break;
+  std::vector<std::vector<std::string>> rows = heading_of(grid);
+  for (const auto& cells : std::span(grid.rows).first(std::min(most_rows, grid.rows.size()))) {
     auto& row = rows.emplace_back();
     for (const Cell& cell : cells) row.push_back(cell.value_or("-"));
     row.resize(grid.columns.size());
@@ -79,9 +92,8 @@ std::string chart_text(const Chart& chart, const Speaker& say) {
     table.add({chart.labels[first], drawn});
   }
   if (!dense) return table.render();
-  return table.render() + say("The highest is {} {}. A dot was not seen.\n",
-                              "最高为 {} {}。圆点表示未观测。\n", rough_number(highest),
-                              chart.unit);
+  return table.render() + say("The highest is {} {}. A dot marks what is unknown.\n",
+                              "最高为 {} {}。圆点表示未知。\n", rough_number(highest), chart.unit);
 }
 
 }  // namespace
@@ -98,7 +110,7 @@ std::string as_text(const Report& report, std::size_t most_rows) {
     if (!has_rows && !section.chart && section.notes.empty()) continue;
     const std::string title = printable(section.title);
     out += text("\n{}\n{}\n", title, std::string(display_width(title), '-'));
-    if (has_rows) out += table_text(*section.table, most_rows, say);
+    if (has_rows) out += table_text(aligned(*section.table), most_rows, say);
     if (section.chart && !section.table) out += chart_text(*section.chart, say);
     for (const std::string& note : section.notes) out += wrapped(note);
   }

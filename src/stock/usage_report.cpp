@@ -68,7 +68,12 @@ void add_figures(const UsageRow& total, Report& report) {
   const auto add = [&](const std::string& label, const std::string& value) {
     report.figures.push_back({total.simulated ? say.of_simulated(label) : label, value});
   };
-  add(say("Cost", "费用"), text("{} {}", grouped(to_text(total.cost)), report.currency));
+  // The table has every digit.
+  constexpr std::int64_t cent = 10'000;
+  const Money cost = total.cost.count < 100 * cent
+                         ? total.cost
+                         : Money{(total.cost.count + cent / 2) / cent * cent};
+  add(say("Cost ({})", "费用 ({})", report.currency), grouped(to_text(cost)));
   add(say("Card-hours", "卡时"), grouped(card_hours(total.card_seconds)));
   if (total.requests == 0) return;
   add(say("Tokens in", "输入 token"), grouped(std::to_string(*total.input_tokens)));

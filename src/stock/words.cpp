@@ -23,6 +23,26 @@ std::string grouped(std::string_view decimal) {
   return out;
 }
 
+Grid aligned(Grid table) {
+  const auto decimals_of = [](const std::string& cell) {
+    return cell.size() - std::min(cell.find('.'), cell.size() - 1) - 1;
+  };
+  for (std::size_t place = 0; place < table.columns.size(); ++place) {
+    if (!table.columns[place].numeric) continue;
+    std::vector<std::string*> cells;
+    std::size_t most = 0;
+    for (std::vector<Cell>& row : table.rows) {
+      if (place >= row.size() || !row[place] || !is_decimal(*row[place])) continue;
+      most = std::max(most, decimals_of(*cells.emplace_back(&*row[place])));
+    }
+    for (std::string* cell : cells) {
+      const std::size_t has = decimals_of(*cell);
+      if (has < most) cell->append(has == 0 ? "." : "").append(most - has, '0');
+    }
+  }
+  return table;
+}
+
 std::string rough_number(double value) {
   if (value <= 0) return "0";
   const int decimals = std::clamp(2 - static_cast<int>(std::floor(std::log10(value))), 0, 6);

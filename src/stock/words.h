@@ -32,6 +32,8 @@ struct Speaker {
 bool is_decimal(std::string_view input);
 // "1234567.5" as "1,234,567.5". Anything but a decimal stays as it is.
 std::string grouped(std::string_view decimal);
+// The same numbers, with zeros added so that the points of each column line up.
+Grid aligned(Grid table);
 // With about three figures that count: "1,235", "12.3", "0.00123", "0".
 std::string rough_number(double value);
 

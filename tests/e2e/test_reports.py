@@ -68,8 +68,8 @@ def test_an_observed_machine_is_reported_on_but_not_counted_on_until_it_is_switc
     assert "takes no jobs" in gpuyard("nodes").stdout
     assert gpuyard.json("status")["cards"] == gpuyard.json("clusters")[0]["cards"] == 0
     assert gpuyard.json("gpus", "--summary")["total"]["cards"] == 0
-    for check in ("node", "network"):
-        assert "n only observes" in gpuyard.refusal(check, "check", "n")
+    for flags in ([], ["--network"]):
+        assert "n only observes" in gpuyard.refusal("node", "check", "n", *flags)
     job = gpuyard.submit("true", "--gpus", "acme")
     assert "n only observes, and takes no jobs" in gpuyard("why", job).stdout
     gpuyard("cancel", job)
@@ -98,7 +98,8 @@ def test_a_node_with_a_job_does_not_become_an_observer_and_the_job_counts_under_
     agent = observer(pool, "n", [{}])
     agent.words.remove("--observe")
     agent.start()
-    job = pool.admin.submit(gate.wait, "--gpus", "acme", "--runtime", "any")
+    pool.admin.node_when("n", "online")
+    job = pool.admin.submit(gate.wait, "--gpus", "acme")
     pool.admin.job_when(job, "running")
     (person,) = eventually(lambda: rows(pool.admin.json("report", "inventory"), "people"))
     assert (person["user"], person["team"], person["busy_hours"]) == ("admin", "default", None)
@@ -111,10 +112,17 @@ def test_a_node_with_a_job_does_not_become_an_observer_and_the_job_counts_under_
     gate.open()
     pool.admin("wait", job)
     eventually(lambda: not os.listdir(agent.data / "attempts"), "its record to go")
-    agent.process.stop()
+
+    # This one is granted, but its order never arrives.
+    agent.process.signal(signal.SIGSTOP)
+    late = pool.admin.submit("true", "--gpus", "acme")
+    pool.admin.job_when(late, "starting")
+    agent.process.kill()
     agent.words.append("--observe")
     agent.start()
     pool.admin.node_when("n", "observing")
+    pool.admin.job_when(late, "queued")
+    eventually(lambda: "n only observes" in pool.admin("why", late).stdout, "its reason")
 
 
 @pytest.mark.root
@@ -122,7 +130,7 @@ def test_even_as_root_an_observer_changes_nothing_but_its_own_folder(sandbox):
     pool, trace = Pool(sandbox, "server"), sandbox.path("trace")
     pool.admin.apply("{kind: Cluster, name: default, burn_in: 1s}")
     calls = "%file,listen,unshare,setns,bpf,fchmod,fchown,ftruncate,setsockopt"
-    traced = sandbox.cli(prefix=["strace", "-f", "-qq", "-o", trace, "-e", f"trace={calls}"])
+    traced = sandbox.cli(prefix=["strace", "-f", "-qqy", "-o", trace, "-e", f"trace={calls}"])
     agent = observer(pool, "n", [outsider(sandbox), {}], cli=traced)
     agent.words += ["--make-partitions", "--burn-in", "acme=id", "--power-budget", "1kW"]
     agent.start()
@@ -142,7 +150,7 @@ def test_even_as_root_an_observer_changes_nothing_but_its_own_folder(sandbox):
         elif call.startswith("open"):
             changed.update(paths if re.search("O_WRONLY|O_RDWR|O_CREAT|O_TRUNC", rest) else [])
         elif call not in reads and "EEXIST" not in rest:
-            changed.update(paths or [call])
+            changed.update(paths or re.findall(r"^\d+<(.*?)>", rest) or [call])
     assert programs == {"gpuyard", "agent", "exe", "acme-smi", "cat"}
     assert f"{agent.data}/agent.lock" in changed
     assert {path for path in changed if not path.startswith(str(agent.data))} <= {"/dev/null"}
