@@ -177,7 +177,7 @@ class Planner {
       std::multimap<int, const Host*> fitting;
       for (const auto& [id, room] : rooms_) {
         const Host& host = view_.yard.hosts.at(id);
-        if (make.group >= host.groups().size() ||
+        if (!host.known() || make.group >= host.groups().size() ||
             &view_.yard.fleet.make_of(host, make.group) != &make)
           continue;
         const Candidate c = sample.on(host);

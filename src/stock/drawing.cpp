@@ -10,7 +10,7 @@ namespace gpuyard::stock {
 namespace {
 
 constexpr double width = 1000;
-constexpr double letter_width = 7;  // of most, at the page's 12 pixels
+constexpr double letter_width = 7.5;  // of most, at the page's 12 pixels
 constexpr std::size_t longest_label = 28;
 constexpr std::size_t hours_a_week = 168;
 

@@ -59,7 +59,9 @@ std::string table_text(const Grid& grid, std::size_t most_rows, const Speaker& s
     if (!grid.columns[place].numeric) continue;
     std::size_t width = 0;
     for (const auto& row : rows) width = std::max(width, display_width(row[place]));
-    for (auto& row : rows) row[place].insert(0, width - display_width(row[place]), ' ');
+    for (auto& row : rows) {
+      if (!row[place].empty()) row[place].insert(0, width - display_width(row[place]), ' ');
+    }
   }
   Table table;
   for (auto& row : rows) table.add(std::move(row));

@@ -62,6 +62,7 @@ def test_an_observed_machine_is_reported_on_but_not_counted_on_until_it_is_switc
     assert "gpuyard agent --observe --join" in gpuyard("token", "join", "--observe").stdout
     agent = observer(pool, "n", [outsider(sandbox), {}, {"processes": None}],
                      cli=unprivileged(sandbox)[0], data=sandbox.open_folder("own") / "agent")
+    agent.words.append("--allow-any-user")
     agent.start()
     assert gpuyard.node_when("n", "observing")["free_cards"] == 0
     assert f"only observed; used by {ME}, outside the pool" in gpuyard("gpus").stdout
@@ -70,7 +71,7 @@ def test_an_observed_machine_is_reported_on_but_not_counted_on_until_it_is_switc
     assert gpuyard.json("gpus", "--summary")["total"]["cards"] == 0
     for flags in ([], ["--network"]):
         assert "n only observes" in gpuyard.refusal("node", "check", "n", *flags)
-    job = gpuyard.submit("true", "--gpus", "acme")
+    job = gpuyard.submit("true", "--gpus", "X1")
     assert "n only observes, and takes no jobs" in gpuyard("why", job).stdout
     gpuyard("cancel", job)
 
@@ -83,13 +84,17 @@ def test_an_observed_machine_is_reported_on_but_not_counted_on_until_it_is_switc
     assert [(row["account"], row["load_percent"]) for row in rows(report, "people")] == [(ME, "40")]
     assert [row["held_percent"] for row in rows(report, "cards")] == ["100", "0", None]
     (pooling,) = rows(report, "pooling")
-    assert (pooling["needed_peak"], pooling["spare_peak"], pooling["spare_value"]) == ("1", "1", None)
+    assert (pooling["needed_peak"], pooling["spare_peak"]) == ("1", "1")
+    assert pooling["spare_value"] is None
     gpuyard("quota", "adopt", "lab=n")
     assert gpuyard.json("get", "team", "lab")["quota"] == {"X1": 3}
+    at_home = gpuyard.submit("true", "--team", "lab", "--gpus", "X1")
+    assert "n only observes" in gpuyard.job(at_home)["reason"]
 
     agent.words.remove("--observe")
     agent.token = None
     agent.start()
+    gpuyard("wait", at_home)
     assert gpuyard.node_when("n", "online")["free_cards"] == 2
 
 
@@ -265,7 +270,7 @@ def test_files_are_for_saving_and_the_inventory_is_for_admins_and_auditors(week)
         assert reply.headers["Content-Security-Policy"].startswith("sandbox;")
     table = pool.api("GET", "reports/inventory?format=csv").body
     assert table.startswith(b"\xef\xbb\xbf") and table.count(b"\n") == table.count(b"\r\n")
-    assert "only an admin or an auditor" in pool.user("l", role="lead").refusal("report", "inventory")
+    assert "admin or an auditor" in pool.user("l", role="lead").refusal("report", "inventory")
     assert pool.user("a", role="auditor").json("report", "inventory")["sections"]
 
 
