@@ -41,6 +41,7 @@ Commands all_commands() {
   add("Serve", key_commands());
   add("Serve", knowledge_commands());
   add("Look", pool_commands());
+  add("Look", top_commands());
   add("Look", cluster_commands());
   add("Look", team_commands());
   add("Look", usage_commands());

@@ -239,11 +239,9 @@ void Errand::finish(Ending ending) {
   desk_.finished.splice(desk_.finished.end(), desk_.errands, place_);
 
   const Instant now = Instant::clock::now();
-  Statistics::Minute& minute = station_->statistics.at(now);
-  if (ending == Ending::failed) ++minute.failed;
+  if (ending == Ending::failed) station_->statistics.note_failure(now);
   if (ending != Ending::answered) return;
-  ++minute.answered;
-  minute.whole.add(age(now));
+  station_->statistics.note_answer(age(now), now);
   note_first_token(now);
 }
 

@@ -101,12 +101,17 @@ class OwnThread final : public Gateway {
   void settle() override { meter_.settle(); }
 
   ByName<Figures> figures() override {
-    auto promise = std::make_shared<std::promise<ByName<Figures>>>();
+    return of_each_station<Figures>(
+        [](const Station& station) { return station.figures(Instant::clock::now()); });
+  }
+
+  template <class T>
+  ByName<T> of_each_station(T (*take)(const Station&)) {
+    auto promise = std::make_shared<std::promise<ByName<T>>>();
     auto outcome = promise->get_future();
-    post([this, promise = std::move(promise)] {
-      ByName<Figures> all;
-      for (const auto& [name, station] : reception_.stations)
-        all[name] = station->figures(Instant::clock::now());
+    post([this, take, promise = std::move(promise)] {
+      ByName<T> all;
+      for (const auto& [name, station] : reception_.stations) all[name] = take(*station);
       promise->set_value(std::move(all));
     });
     return awaited(std::move(outcome), {});
@@ -245,6 +250,15 @@ Result<Means> Means::create() {
 std::unique_ptr<Gateway> Gateway::start(engine::Engine& engine, store::Store& store, Hooks hooks,
                                         Means means) {
   return std::make_unique<OwnThread>(engine, store, std::move(hooks), std::move(means));
+}
+
+ByName<Totals> totals_of(Gateway& gateway) {
+  return dynamic_cast<OwnThread&>(gateway).of_each_station<Totals>([](const Station& station) {
+    Totals totals = station.statistics.totals();
+    totals.in_flight = station.in_flight;
+    totals.waiting = static_cast<int>(station.waiting.size());
+    return totals;
+  });
 }
 
 bool Gateway::takes(std::string_view target) {

@@ -33,11 +33,24 @@ void Histogram::add(const Histogram& other) {
   count_ += other.count_;
 }
 
+Histogram Histogram::since(const Histogram& earlier) const {
+  Histogram added;
+  std::ranges::transform(steps_, earlier.steps_, added.steps_.begin(), std::minus());
+  added.count_ = count_ - earlier.count_;
+  return added;
+}
+
 Seconds Histogram::percentile(double share) const {
   auto left = static_cast<std::int64_t>(std::ceil(share * static_cast<double>(count_)));
   std::size_t step = 0;
   while (step + 1 < steps_.size() && (left -= steps_[step]) > 0) ++step;
   return first_step * std::exp2(static_cast<double>(step) / steps_a_doubling);
+}
+
+void Timings::add(Seconds time) {
+  ++buckets[std::ranges::lower_bound(bounds_s, time.count()) - bounds_s.begin()];
+  sum_s += time.count();
+  fine.add(time);
 }
 
 Statistics::Minute& Statistics::at(Instant now) {
@@ -51,6 +64,20 @@ Statistics::Minute& Statistics::at(Instant now) {
 void Statistics::note_first_token(Seconds after, Instant now) {
   at(now).first_token.add(after);
   this_second_.add(after);
+  totals_.first_token.add(after);
+}
+
+void Statistics::note_answer(Seconds after, Instant now) {
+  Minute& minute = at(now);
+  ++minute.answered;
+  minute.whole.add(after);
+  ++totals_.answered;
+  totals_.whole.add(after);
+}
+
+void Statistics::note_failure(Instant now) {
+  ++at(now).failed;
+  ++totals_.failed;
 }
 
 Traffic Statistics::close_second(int load, const Histogram& waits) {

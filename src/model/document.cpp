@@ -28,6 +28,7 @@ Status check_fields(const Pool& pool) {
   if (pool.grace > pool.max_grace) {
     return in_field("grace", invalid("is more than max_grace ({})", duration_text(pool.max_grace)));
   }
+  if (pool.max_history < mib(4)) return in_field("max_history", invalid("must be at least 4M"));
   return {};
 }
 

@@ -52,9 +52,10 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
       std::move(store), std::move(blobs), TRY(gateway::Means::create()));
   TRY(server->engine_.start({&server->agents_, &server->links_, &server->switchboard_,
                              &server->followers_, &server->depots_, &server->own_nodes_,
-                             server->gateway_.get(), &server->library_}));
+                             server->gateway_.get(), &server->library_, &server->monitor_}));
   server->library_.start();
-  server->rounds_.start({});
+  server->services_.monitor = &server->monitor_;
+  server->rounds_.start({&server->monitor_});
   return server;
 }
 

@@ -6,6 +6,7 @@
 
 #include "os/file.h"
 #include "store/database.h"
+#include "store/expendable.h"
 
 namespace gpuyard::store {
 namespace {
@@ -66,6 +67,13 @@ class Sqlite final : public Database {
     return run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   }
 
+  Status open_expendable() {
+    expendable_ = true;
+    TRY(checked(sqlite3_open_v2(path_.c_str(), &connection_,
+                                SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr)));
+    return run_script("PRAGMA synchronous = OFF; PRAGMA cache_size = -256");
+  }
+
   Status query(const char* sql, Parameters parameters, const OnRow& on_row) override {
     // SQLite may have rolled back by itself, and would now commit each statement alone.
     if (spoiled_) return Failure(*spoiled_);
@@ -112,8 +120,10 @@ class Sqlite final : public Database {
   Status checked(int code) {
     if (code == SQLITE_OK || code == SQLITE_DONE) return {};
     const bool full = code == SQLITE_FULL || (code == SQLITE_IOERR && os::nearly_full(path_));
+    const bool damaged = expendable_ && (code == SQLITE_CORRUPT || code == SQLITE_NOTADB);
     Failure failure = full ? fail(Fault::no_space, "the server's disk is full")
-                           : fail(Fault::internal, "{}: {}", path_, sqlite3_errmsg(connection_));
+                           : fail(damaged ? Fault::invalid : Fault::internal, "{}: {}", path_,
+                                  sqlite3_errmsg(connection_));
     if (in_transaction_) spoiled_ = failure.value();
     return failure;
   }
@@ -121,6 +131,7 @@ class Sqlite final : public Database {
   std::string path_;
   sqlite3* connection_ = nullptr;
   std::map<const char*, sqlite3_stmt*> statements_;
+  bool expendable_ = false;
   bool in_transaction_ = false;
   std::optional<Error> spoiled_;
 };
@@ -141,6 +152,13 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::string& path, Access ac
   if (access == Access::write && !os::exists(path)) TRY(os::open_file(path, O_RDWR | O_CREAT));
   auto database = std::make_unique<Sqlite>(path);
   TRY(database->open(access));
+  return database;
+}
+
+Result<std::unique_ptr<Database>> open_expendable(const std::string& path) {
+  if (!os::exists(path)) TRY(os::open_file(path, O_RDWR | O_CREAT));
+  auto database = std::make_unique<Sqlite>(path);
+  TRY(database->open_expendable());
   return database;
 }
 

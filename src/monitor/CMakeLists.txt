@@ -1,0 +1,1 @@
+gpuyard_layer(monitor USES auth census gateway)
