@@ -12,6 +12,9 @@ target_link_libraries(bench-player PRIVATE fmt::fmt-header-only openssl)
 add_executable(bench-knowledge EXCLUDE_FROM_ALL knowledge.cpp)
 target_link_libraries(bench-knowledge PRIVATE knowledge)
 
+add_executable(bench-history EXCLUDE_FROM_ALL history.cpp)
+target_link_libraries(bench-history PRIVATE monitor)
+
 if(GPUYARD_TESTS) # it runs on the tests' stand-in driver
   add_executable(bench-limiter EXCLUDE_FROM_ALL limiter.cpp)
   target_link_libraries(bench-limiter PRIVATE slice_jobs ${CMAKE_DL_LIBS})

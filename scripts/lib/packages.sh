@@ -17,7 +17,7 @@ test_packages=(
 # scripts/test --all
 root_test_packages=(
   bubblewrap busybox-static cpio crun docker-registry iproute2 jupyter-notebook mount openssh-client
-  openmpi-bin openssh-sftp-server podman qemu-system-x86
+  openmpi-bin openssh-sftp-server podman prometheus qemu-system-x86
 )
 
 # scripts/test --long

@@ -154,6 +154,8 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     call("listServices"), call("getService", "m"), call("listDocuments", "Service")
     call("listKeys"), call("listPrompts", "default"), call("revokeKey", key["record"]["id"])
     call("getUsage"), call("listLedger")
+    call("getPoolHistory"), call("getTeamHistory", "u"), call("getNodeHistory", "big")
+    call("getJobHistory", job), call("getServiceHistory", "m")
     call("restartService", "m"), call("scaleService", "m", body={"replicas": 0})
     remove_services(own_pool.admin)
     call("getJob", 999, status=404), call("submitJob", body={"comand": "id"}, status=400)
@@ -161,7 +163,7 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     # These are for agents, or have no schema.
     assert call.operations.keys() - call.called == {
         "joinNode", "renewNode", "connectNode", "storeLog", "health", "describe", "readLog",
-        "readUploadListing", "readUploadPieces", "storeOutputs", "readPack",
+        "readUploadListing", "readUploadPieces", "storeOutputs", "readPack", "getMetrics",
         "openStream", "joinStream", "openTunnel"}
 
 
