@@ -53,10 +53,11 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
       std::move(store), std::move(blobs), TRY(gateway::Means::create()));
   TRY(server->engine_.start({&server->agents_, &server->links_, &server->switchboard_,
                              &server->followers_, &server->depots_, &server->own_nodes_,
-                             server->gateway_.get(), &server->library_}));
+                             server->gateway_.get(), &server->library_, &server->monitor_}));
   server->library_.start();
   server->services_.stocktaker = &server->stocktaker_;
-  server->rounds_.start({&server->stocktaker_});
+  server->services_.monitor = &server->monitor_;
+  server->rounds_.start({&server->monitor_, &server->stocktaker_});
   return server;
 }
 

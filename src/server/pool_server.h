@@ -14,6 +14,7 @@
 #include "backends/agents/agent_backend.h"
 #include "census/rounds.h"
 #include "knowledge/library.h"
+#include "monitor/monitor.h"
 #include "os/file.h"
 #include "server/identity.h"
 #include "stock/stocktaker.h"
@@ -77,6 +78,7 @@ class PoolServer {
   api::OwnNodes own_nodes_;
   api::Services services_;
   stock::Stocktaker stocktaker_{options_.folder + "/stock"};
+  monitor::Monitor monitor_{engine_, *gateway_, options_.folder};
   census::Rounds rounds_{engine_};
   std::atomic<std::uint16_t> port_;
   std::unique_ptr<net::Server> https_;
