@@ -18,6 +18,7 @@ test_packages=(
 root_test_packages=(
   bubblewrap busybox-static cpio crun docker-registry iproute2 jupyter-notebook mount openssh-client
   openmpi-bin openssh-sftp-server podman qemu-system-x86
+  prometheus-alertmanager python3-aiosmtpd
 )
 
 # scripts/test --long

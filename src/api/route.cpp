@@ -123,10 +123,12 @@ Status require_room(const Services& pool) {
 const std::vector<Route>& all_routes() {
   static const std::vector<Route> routes = [] {
     std::vector<Route> all;
-    for (const auto group : {pool_routes, job_routes, amendment_routes, speed_routes, follow_routes,
-                             file_routes, stream_routes, node_routes, document_routes, team_routes,
-                             grant_routes, token_routes, service_routes, key_routes, usage_routes,
-                             cost_routes, agent_routes, network_routes, knowledge_routes}) {
+    for (const auto group :
+         {pool_routes,  job_routes,    amendment_routes, speed_routes,     follow_routes,
+          file_routes,  stream_routes, node_routes,      document_routes,  team_routes,
+          grant_routes, token_routes,  service_routes,   key_routes,       usage_routes,
+          cost_routes,  agent_routes,  network_routes,   knowledge_routes, alert_routes,
+          notice_routes}) {
       for (Route& route : group()) all.push_back(std::move(route));
     }
     for (Route& route : all) {

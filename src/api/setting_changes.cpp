@@ -37,6 +37,13 @@ SettingOutcome difference_in(const control::Replacement& replacement) {
   };
   mark("- ", yaml_lines(before), yaml_lines(after));
   mark("+ ", yaml_lines(after), yaml_lines(before));
+  if (const auto* is = std::get_if<Receiver>(&after); is != nullptr && before) {
+    const auto& was = std::get<Receiver>(*before);
+    if (was.url != is->url && blanked(was).url == blanked(*is).url)
+      outcome.difference.emplace_back("+ url: (changed)");
+    if (was.secret && is->secret && was.secret != is->secret)
+      outcome.difference.emplace_back("+ secret: (changed)");
+  }
   return outcome;
 }
 
@@ -44,6 +51,7 @@ SettingOutcome difference_in(const control::Replacement& replacement) {
 
 Setting as_shown(Setting setting) {
   if (auto* secret = std::get_if<Secret>(&setting)) *secret = blanked(*secret);
+  if (auto* receiver = std::get_if<Receiver>(&setting)) *receiver = blanked(*receiver);
   return setting;
 }
 

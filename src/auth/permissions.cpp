@@ -22,6 +22,7 @@ bool may_handle(const User& user, const Submission& submission) {
 
 bool may_see(const User& user, const Setting& setting) {
   if (sees_everything(user)) return true;
+  if (kind_of(setting) == Kind::receiver) return false;
   if (const auto* extra = std::get_if<Allotment>(&setting)) {
     return belongs_to(user, extra->team) || (extra->giver && belongs_to(user, *extra->giver));
   }

@@ -50,6 +50,7 @@ Commands all_commands() {
   add("Manage", node_check_commands());
   add("Manage", quota_commands());
   add("Manage", token_commands());
+  add("Alerts and notices", alert_commands());
   add("Without a server",
       {handed_on("probe", "List this machine's cards.", "gpuyard-agent"),
        handed_on("plan", "Say whether cards fit a machine, and what they cost.", "gpuyard-agent"),

@@ -8,7 +8,8 @@
 namespace gpuyard::control {
 namespace {
 
-Result<Setting> with_its_team(const State& state, const User& user, const Setting& setting) {
+// With what its writer may leave to the pool: its team, or the secrets that are stored.
+Result<Setting> completed(const State& state, const User& user, const Setting& setting) {
   if (const auto* environment = std::get_if<EnvironmentSpec>(&setting)) {
     return TRY(applied_by(state.config->environments, user, *environment));
   }
@@ -18,6 +19,11 @@ Result<Setting> with_its_team(const State& state, const User& user, const Settin
   if (const auto* base = std::get_if<KnowledgeSpec>(&setting)) return TRY(in_a_team(user, *base));
   if (const auto* service = std::get_if<ServiceSpec>(&setting))
     return TRY(applied_by(*state.config, user, *service));
+  if (const auto* receiver = std::get_if<Receiver>(&setting)) {
+    const auto stored = state.config->receivers.find(receiver->name);
+    return TRY(
+        unblanked(*receiver, stored == state.config->receivers.end() ? nullptr : &stored->second));
+  }
   return setting;
 }
 
@@ -26,7 +32,7 @@ Status replace_settings(const State& state, const User& user,
   std::map<std::pair<Kind, std::string>, const Origin*> seen;
   for (const auto& [body, origin] : documents) {
     if (!std::holds_alternative<Setting>(body)) continue;
-    const Setting setting = TRY(origin.locate(with_its_team(state, user, std::get<Setting>(body))));
+    const Setting setting = TRY(origin.locate(completed(state, user, std::get<Setting>(body))));
     TRY(origin.locate(spares_others_work(state, user, setting)));
     const Kind kind = kind_of(setting);
     const std::string name = name_of(setting);

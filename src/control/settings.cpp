@@ -14,6 +14,8 @@
 namespace gpuyard::control {
 namespace {
 
+constexpr std::size_t max_receivers = 100;  // each may take a thread and a process
+
 bool has_admin(const Config& config) {
   return std::ranges::any_of(config.users,
                              [](const auto& user) { return user.second.role == Role::admin; });
@@ -79,6 +81,12 @@ Status check_knowledge(const Config& next, const KnowledgeSpec& base) {
                   invalid("team {} may use no service {}", *base.team, quoted(*base.embedding)));
 }
 
+Status check_receiver(const Config& next, const Receiver& receiver) {
+  if (next.receivers.size() > max_receivers)
+    return invalid("a pool has at most {} receivers; delete one first", max_receivers);
+  return in_field("teams", all_exist(next, Kind::team, receiver.teams));
+}
+
 // A site's own brand is known by its cards, or by a GpuModel.
 std::set<Vendor> vendors_of(const State& state, const Config& config) {
   std::set<Vendor> vendors;
@@ -139,6 +147,10 @@ std::optional<std::string> user_of_team(const Config& config, const std::string&
   }
   for (const auto& [_, profile] : config.profiles) {
     if (profile.team == name) return text("Profile {} names it", profile.name);
+  }
+  for (const auto& [_, receiver] : config.receivers) {
+    if (std::ranges::count(receiver.teams, name) > 0)
+      return text("Receiver {} names it", receiver.name);
   }
   return std::nullopt;
 }
@@ -273,6 +285,7 @@ Status check_references(const State& state, const Config& next, const Setting& s
   }
   if (const auto* service = std::get_if<ServiceSpec>(&setting)) TRY(check_service(next, *service));
   if (const auto* base = std::get_if<KnowledgeSpec>(&setting)) TRY(check_knowledge(next, *base));
+  if (const auto* receiver = std::get_if<Receiver>(&setting)) TRY(check_receiver(next, *receiver));
   return check_amounts(next, setting, now);
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <csignal>
 #include <thread>
 
+#include "os/fed_program.h"
 #include "os/piped.h"
 #include "os/system.h"
 
@@ -20,9 +22,10 @@ namespace {
 
 // A process stuck inside a driver outlasts SIGKILL, and must not hold up the caller.
 constexpr Duration patience_after_kill = 1s;
+constexpr Duration look_for_abandon_every = 100ms;
 
 // Takes the write ends, so that the pipes close when the child has done with them.
-Result<pid_t> spawn(std::vector<std::string> argv, Fd out, Fd err) {
+Result<pid_t> spawn(std::vector<std::string> argv, const Fd& in, Fd out, Fd err) {
   std::vector<char*> words(argv.size() + 1);
   std::ranges::transform(argv, words.begin(), [](std::string& word) { return word.data(); });
 
@@ -30,7 +33,11 @@ Result<pid_t> spawn(std::vector<std::string> argv, Fd out, Fd err) {
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, out.get(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&files, err.get(), STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (in) {
+    posix_spawn_file_actions_adddup2(&files, in.get(), STDIN_FILENO);
+  } else {
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 
   // Signals that this process blocks or ignores would stay so in the child.
@@ -67,11 +74,14 @@ class Child {
     (void)wait();
   }
 
-  Status read_to_end(int out, int err, ProgramOutput& output) const {
+  Status read_to_end(int out, int err, ProgramOutput& output,
+                     const std::atomic<bool>* abandon) const {
     std::array<pollfd, 2> pipes = {{{out, POLLIN, 0}, {err, POLLIN, 0}}};
     std::array<char, 16384> buffer;
     while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-      const Duration left = std::min<Duration>(deadline_ - uptime(), 1h);
+      if (abandon != nullptr && *abandon) return fail(Fault::unavailable, "{} was ended", name_);
+      const Duration left = std::min<Duration>(deadline_ - uptime(),
+                                               abandon != nullptr ? look_for_abandon_every : 1h);
       if (left <= Duration{}) return too_slow();
       if (poll(pipes.data(), pipes.size(), static_cast<int>(left.count())) <= 0) continue;
       for (pollfd& pipe : pipes) {
@@ -112,18 +122,33 @@ class Child {
   bool ended_ = false;
 };
 
-}  // namespace
-
-Result<ProgramOutput> run_program(const std::vector<std::string>& argv, ProgramLimits limits) {
+Result<ProgramOutput> run_to_end(const std::vector<std::string>& argv, ProgramLimits limits,
+                                 const Fd& in, const std::atomic<bool>* abandon) {
   INVARIANT(!argv.empty());
   Pipe out = TRY(make_pipe());
   Pipe err = TRY(make_pipe());
-  const pid_t pid = TRY(spawn(argv, std::move(out.writer), std::move(err.writer)));
+  const pid_t pid = TRY(spawn(argv, in, std::move(out.writer), std::move(err.writer)));
   Child child(pid, argv[0], limits);
   ProgramOutput output;
-  TRY(child.read_to_end(out.reader.get(), err.reader.get(), output));
+  TRY(child.read_to_end(out.reader.get(), err.reader.get(), output, abandon));
   output.status = TRY(child.wait());
   return output;
+}
+
+}  // namespace
+
+Result<ProgramOutput> run_program(const std::vector<std::string>& argv, ProgramLimits limits) {
+  return run_to_end(argv, limits, Fd(), nullptr);
+}
+
+Result<ProgramOutput> run_program_on(std::string_view input, const std::vector<std::string>& argv,
+                                     ProgramLimits limits, const std::atomic<bool>& abandon) {
+  // A file in memory takes all of it at once, whether or not the program reads.
+  const Fd in(memfd_create("input", MFD_CLOEXEC));
+  if (!in) return errno_failure("create", "a program's input");
+  TRY(write_all(in.get(), input, "a program's input"));
+  lseek(in.get(), 0, SEEK_SET);
+  return run_to_end(argv, limits, in, &abandon);
 }
 
 }  // namespace gpuyard::os

@@ -1,3 +1,3 @@
 gpuyard_layer(server USES agent api backends sim)
 gpuyard_program(gpuyard-server main.cpp server)
-add_dependencies(gpuyard-server gpuyard-extract)
+add_dependencies(gpuyard-server gpuyard-extract gpuyard-notify)

@@ -52,9 +52,11 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
       std::move(store), std::move(blobs), TRY(gateway::Means::create()));
   TRY(server->engine_.start({&server->agents_, &server->links_, &server->switchboard_,
                              &server->followers_, &server->depots_, &server->own_nodes_,
-                             server->gateway_.get(), &server->library_}));
+                             server->gateway_.get(), &server->library_, &server->notifier_}));
   server->library_.start();
-  server->rounds_.start({});
+  TRY(server->notifier_.start());
+  server->services_.notifier = &server->notifier_;
+  server->rounds_.start({&server->notifier_});
   return server;
 }
 
@@ -113,6 +115,7 @@ gateway::Hooks PoolServer::gateway_hooks() {
 // then close are not taken for lost nodes.
 PoolServer::~PoolServer() {
   rounds_.stop();
+  notifier_.stop();
   gateway_->stop();
   engine_.stop();
   workers_.stop();

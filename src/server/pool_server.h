@@ -11,6 +11,7 @@
 #include "backends/agents/agent_backend.h"
 #include "census/rounds.h"
 #include "knowledge/library.h"
+#include "notify/notifier.h"
 #include "os/file.h"
 #include "server/identity.h"
 
@@ -69,6 +70,7 @@ class PoolServer {
   api::Depots depots_;
   api::OwnNodes own_nodes_;
   api::Services services_;
+  notify::Notifier notifier_{engine_, *store_, options_.folder, services_.public_url};
   census::Rounds rounds_{engine_};
   std::atomic<std::uint16_t> port_;
   std::unique_ptr<net::Server> https_;

@@ -110,6 +110,25 @@ CREATE TABLE sessions (
   created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, horizon INTEGER);
 CREATE INDEX sessions_by_user ON sessions (user_name, created_at);
 CREATE INDEX sessions_by_end ON sessions (expires_at);
+)sql",
+    // Alerts and notices. A mark says how far a submission's owner has been told of one kind. The
+    // notifier's records are its alerts, its outbox and its counters.
+    R"sql(
+CREATE TABLE notices (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, user_number INTEGER NOT NULL, body TEXT NOT NULL);
+CREATE INDEX notices_by_user ON notices (user_number, id);
+CREATE TABLE notice_marks (
+  submission INTEGER NOT NULL, kind TEXT NOT NULL, mark INTEGER NOT NULL,
+  PRIMARY KEY (submission, kind)) WITHOUT ROWID;
+INSERT INTO notice_marks
+  SELECT submission, 'started', max(json_array_length(body, '$.attempts')) FROM jobs
+  WHERE finished = 0 AND state = 'running' GROUP BY submission;
+CREATE TABLE inboxes (
+  user_number INTEGER PRIMARY KEY, read_through INTEGER NOT NULL, preferences TEXT NOT NULL);
+CREATE TABLE silences (
+  id INTEGER PRIMARY KEY AUTOINCREMENT, until INTEGER NOT NULL, body TEXT NOT NULL);
+CREATE TABLE notifier_records (
+  kind TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, key));
 )sql"};
 
 Status take_steps(Database& database, std::span<const char* const> steps) {

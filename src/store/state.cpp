@@ -6,6 +6,7 @@
 #include "store/jobs.h"
 #include "store/knowledge.h"
 #include "store/ledger.h"
+#include "store/notices.h"
 #include "store/serving.h"
 #include "store/store.h"
 #include "store/tokens.h"
@@ -89,6 +90,7 @@ Status save(Database& database, const control::Changes& changes, Time now) {
   for (const auto& change : changes.settings) TRY(save_setting(database, change, now));
   TRY(save_nodes(database, changes, now));
   TRY(save_jobs(database, changes));
+  TRY(save_notices(database, changes, now));
   TRY(save_experience(database, changes));
   TRY(save_deployments(database, changes));
   return append_to_ledger(database, changes.ledger);

@@ -1,0 +1,1 @@
+gpuyard_layer(notify USES census)
