@@ -13,6 +13,8 @@ namespace {
 constexpr std::int64_t notices_in_a_page = 1000;
 constexpr int pages_in_a_round = 50;  // the rest wait for the next
 constexpr Duration patience_at_stop = 3s;
+// Each commit that fails makes the engine load the pool again.
+constexpr Duration pause_after_failed_save = 1min;
 
 struct Page {
   std::vector<store::Notice> notices;
@@ -51,6 +53,8 @@ void Notifier::stop() {
   for (const auto& [_, sender] : senders_) sender.wait_until(deadline);
   abandon_ = true;
   senders_.clear();
+  next_save_ = {};
+  save();
 }
 
 void Notifier::committed(const control::Changes& changes) {
@@ -147,9 +151,10 @@ Status Notifier::collect_notices(Time now) {
   return {};
 }
 
-// The engine has logged why a commit failed. Its rows go with the next.
+// If the commit fails, the engine logs why, and the rows go with a later one.
 void Notifier::save() {
   const std::scoped_lock in_order(save_mutex_);
+  if (os::uptime() < next_save_) return;
   std::unique_lock lock(mutex_);
   take_changes(memory_, unsaved_);
   if (unsaved_.empty()) return;
@@ -162,6 +167,7 @@ void Notifier::save() {
     return notify::save(turn.database, unsaved_);
   });
   if (saved) unsaved_.clear();
+  if (!saved) next_save_ = os::uptime() + pause_after_failed_save;
 }
 
 void Notifier::start_senders(const Config& config) {

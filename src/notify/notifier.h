@@ -71,6 +71,7 @@ class Notifier final : public census::Watcher, public engine::Observer {
 
   std::mutex save_mutex_;  // keeps the saves in order; it is taken before the other
   Rows unsaved_;
+  Duration next_save_{};  // of os::uptime()
 };
 
 }  // namespace gpuyard::notify

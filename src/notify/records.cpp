@@ -1,6 +1,6 @@
 #include "notify/records.h"
 
-#include "codec/job_types.h"
+#include "codec/node_types.h"
 #include "codec/record.h"
 
 namespace gpuyard::notify {

@@ -1,5 +1,5 @@
 // Apart from the SQL, so that the CLI can read these without loading SQLite.
-#include "codec/job_types.h"
+#include "codec/node_types.h"
 #include "codec/record.h"
 #include "store/notices.h"
 

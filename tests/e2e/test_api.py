@@ -13,6 +13,7 @@ import pytest
 
 from harness import PATIENCE_S, Pool, eventually
 from serving import StandIn, remove_services
+from test_health import Site
 from transfers import batch_of, file_entry, listing_of
 
 OPEN_ROUTES = {"health", "joinNode"}
@@ -142,6 +143,7 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     upload = call("beginUpload", raw=listing_of(file_entry("a", b"bytes")))["id"]
     call("addToUpload", upload, raw=batch_of(b"bytes"))
     own_pool.admin.apply("{kind: Knowledge, name: k}")
+    Site(sandbox, pool=own_pool).change(0, health="failed")
     call("addKnowledgePart", "k", "a" * 16, raw=b"some words")
     call("addKnowledgeDocument", "k", "a.txt", query=f"?upload={'a' * 16}")
     eventually(lambda: call("getKnowledgeDocument", "k", "a.txt")["state"] == "ready")
@@ -156,6 +158,13 @@ def test_real_replies_of_every_route_fit_their_schemas(own_pool, sandbox, descri
     call("getUsage"), call("listLedger")
     call("restartService", "m"), call("scaleService", "m", body={"replicas": 0})
     remove_services(own_pool.admin)
+    own_pool.admin.apply(f"{{kind: Receiver, name: r, type: syslog, url: 'unix://{gate.path}'}}")
+    call("testReceiver", "r"), call("listReceivers"), call("listDocuments", "Receiver")
+    silence = call("createSilence", body={"kind": "card_hot", "for": "1h"})["id"]
+    call("listSilences"), call("endSilence", silence)
+    call("markNoticesRead", body={"through": call("listNotices")[0]["id"]})
+    call("setPreferences", body={"language": "zh", "notices": ["ended"]}), call("getPreferences")
+    eventually(lambda: own_pool.admin.json("alerts")), call("listAlerts", query="?all=true")
     call("getJob", 999, status=404), call("submitJob", body={"comand": "id"}, status=400)
 
     # These are for agents, or have no schema.

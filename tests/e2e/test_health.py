@@ -15,7 +15,7 @@ SMALL = ["--cpus", 0.1, "--memory", "64M"]
 class Site:
     """A pool whose one node has two cards of a brand called acme."""
 
-    def __init__(self, sandbox, *flags):
+    def __init__(self, sandbox, *flags, pool=None):
         self.cards = [{"vendor": "acme", "model": "X1", "uuid": f"X1-{i}", "total_mib": 16000,
                        "health": "ok", "power_limit_w": 300, "processes": [],
                        "variable": "ACME_CARDS", "id": str(i)} for i in range(2)]
@@ -23,8 +23,8 @@ class Site:
         self.change(0)
         program = sandbox.file(f'#!/bin/sh\nexec cat "{self.listing}"\n', "acme-smi")
         program.chmod(0o755)
-        self.pool = Pool(sandbox, "server")
-        self.pool.agent("n", "--probe", program, *flags)
+        self.pool = pool or Pool(sandbox, "server")
+        self.agent = self.pool.agent("n", "--probe", program, *flags)
         self.gpuyard = self.pool.admin
         eventually(lambda: len(self.seen()) == 2, "the cards")
 
@@ -69,6 +69,8 @@ def test_a_job_that_leaves_its_card_idle_is_warned_in_its_log_and_then_cancelled
     assert idle.status() == 130
     assert "its cards were idle for 9s" in idle.stderr()
     assert site.gpuyard.job(busy)["state"] == "running"
+    (notice,) = [one for one in site.gpuyard.json("notices") if one["kind"] == "idle"]
+    assert "idle for 5s, and is cancelled when that reaches 9s" in notice["summary"]
     assert site.seen()[1]["holders"][0]["idle_since"] is None
 
 
