@@ -1,4 +1,4 @@
 find_library(ZLIB NAMES libz.a z REQUIRED)
-gpuyard_layer(api USES advisor auth blobs census gateway knowledge links progress reports
-              monitor notify stock transfer
+gpuyard_layer(api USES advisor auth blobs census gateway knowledge links monitor notify progress reports
+                       stock transfer
               LINKS ${ZLIB})

@@ -128,7 +128,8 @@ const std::vector<Route>& all_routes() {
           file_routes,     stream_routes, node_routes,      document_routes,  team_routes,
           grant_routes,    token_routes,  service_routes,   key_routes,       usage_routes,
           cost_routes,     agent_routes,  network_routes,   knowledge_routes, session_routes,
-          log_line_routes, plan_routes, report_routes, monitor_routes, alert_routes, notice_routes}) {
+          log_line_routes, plan_routes,   report_routes,    monitor_routes,   alert_routes,
+          notice_routes}) {
       for (Route& route : group()) all.push_back(std::move(route));
     }
     for (Route& route : all) {

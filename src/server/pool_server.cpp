@@ -53,11 +53,11 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
       std::move(store), std::move(blobs), TRY(gateway::Means::create()));
   TRY(server->engine_.start({&server->agents_, &server->links_, &server->switchboard_,
                              &server->followers_, &server->depots_, &server->own_nodes_,
-                             server->gateway_.get(), &server->library_, &server->monitor_}));
+                             server->gateway_.get(), &server->library_, &server->monitor_,
+                             &server->notifier_}));
   server->library_.start();
-  server->services_.stocktaker = &server->stocktaker_;
-  server->services_.monitor = &server->monitor_;
-  server->rounds_.start({&server->monitor_, &server->stocktaker_});
+  TRY(server->notifier_.start());
+  server->rounds_.start({&server->notifier_, &server->monitor_, &server->stocktaker_});
   return server;
 }
 
@@ -95,7 +95,10 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
                 [this] { return public_url(); },
                 &doorman_,
                 &card_map_,
-                &log_indexes_},
+                &log_indexes_,
+                &monitor_,
+                &notifier_,
+                &stocktaker_},
       port_(options_.listen.port) {}
 
 gateway::Hooks PoolServer::gateway_hooks() {
@@ -119,6 +122,7 @@ gateway::Hooks PoolServer::gateway_hooks() {
 // then close are not taken for lost nodes.
 PoolServer::~PoolServer() {
   rounds_.stop();
+  notifier_.stop();
   gateway_->stop();
   engine_.stop();
   workers_.stop();

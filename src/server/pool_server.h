@@ -15,6 +15,7 @@
 #include "census/rounds.h"
 #include "knowledge/library.h"
 #include "monitor/monitor.h"
+#include "notify/notifier.h"
 #include "os/file.h"
 #include "server/identity.h"
 #include "stock/stocktaker.h"
@@ -79,6 +80,7 @@ class PoolServer {
   api::Services services_;
   stock::Stocktaker stocktaker_{options_.folder + "/stock"};
   monitor::Monitor monitor_{engine_, *gateway_, options_.folder};
+  notify::Notifier notifier_{engine_, *store_, options_.folder, services_.public_url};
   census::Rounds rounds_{engine_};
   std::atomic<std::uint16_t> port_;
   std::unique_ptr<net::Server> https_;
