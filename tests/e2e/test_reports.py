@@ -62,7 +62,7 @@ def test_an_observed_machine_is_reported_on_but_not_counted_on_until_it_is_switc
     assert "gpuyard agent --observe --join" in gpuyard("token", "join", "--observe").stdout
     agent = observer(pool, "n", [outsider(sandbox), {}, {"processes": None}],
                      cli=unprivileged(sandbox)[0], data=sandbox.open_folder("own") / "agent")
-    agent.words.append("--allow-any-user")
+    agent.words += ["--allow-any-user", "--containers", "none"]  # for when it is switched
     agent.start()
     assert gpuyard.node_when("n", "observing")["free_cards"] == 0
     assert f"only observed; used by {ME}, outside the pool" in gpuyard("gpus").stdout
