@@ -1,1 +1,2 @@
-gpuyard_layer(api USES advisor auth blobs census gateway knowledge links notify progress reports transfer)
+gpuyard_layer(api USES advisor auth blobs census gateway knowledge links notify
+                       progress reports transfer)

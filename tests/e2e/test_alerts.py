@@ -2,8 +2,9 @@
 
 import pytest
 
-from harness import eventually
+from harness import Pool, eventually
 from receivers import Alertmanager, Hooks, MailServer, add_receiver, state_of
+from test_bad_input import fill
 from test_health import Site
 
 
@@ -80,3 +81,26 @@ def test_a_silence_holds_an_alert_back_and_a_lost_node_clears_none_of_its_cards(
     lost, cards = (message["subject"] for message in hooks["hook"])
     assert lost == "[gpuyard] 【严重】集群 default 的节点 n 失联"
     assert cards.startswith("[gpuyard] 【严重】节点 n 的 0、1 号卡（X1）故障：已掉卡")
+
+
+@pytest.mark.root
+@pytest.mark.long
+def test_full_disks_are_told_of_even_when_the_server_can_store_nothing(sandbox):
+    servers, nodes, hooks = sandbox.tmpfs("32m"), sandbox.tmpfs("32m"), Hooks(sandbox)
+    pool = Pool(sandbox, "server", data=servers / "pool")
+    pool.agent("n", data=nodes / "agent")
+    add_receiver(pool.admin, "hook", "webhook", f"{hooks.url}/plain/hook")
+
+    def told():
+        return [(alert["kind"], alert["node"], bool(alert["cleared_at"]))
+                for message in hooks["hook"] for alert in message["alerts"]]
+
+    fillers = [fill(nodes)]
+    eventually(told, "the node's disk")
+    fillers.append(fill(servers))
+    eventually(lambda: len(told()) > 1, "the server's disk")
+    for filler in fillers:
+        filler.unlink()
+    eventually(lambda: len(told()) > 3, "their clearing")
+    assert told()[:2] == [("disk_full", "n", False), ("disk_full", None, False)]
+    assert set(told()[2:]) == {("disk_full", "n", True), ("disk_full", None, True)}

@@ -155,6 +155,7 @@ def test_syslog_gets_rfc_5424(gpuyard, sandbox, scheme, kind):
 
 
 @pytest.mark.root
+@pytest.mark.filterwarnings("ignore:Requiring AUTH")  # aiosmtpd does not count smtps as TLS
 @pytest.mark.parametrize("security", ["starttls", "smtps"])
 def test_mail_leaves_only_over_verified_tls_and_with_the_right_login(gpuyard, sandbox, security):
     server, name = MailServer(sandbox, security), "信息中心的值班邮箱 =?UTF-8?B?eA==?= <b>"
