@@ -52,15 +52,14 @@ Cell holders_of(const reports::GpuRecord& card, Time now) {
   }
   if (device.health == Health::failed) parts.emplace_back("failed");
   for (const reports::Holder& holder : card.holders) {
-    std::string words = holder.user ? text("{} {} ({}, {})", holder.job, holder.name.value_or(""),
-                                           *holder.user, holder.team)
-                                    : text("{} ({})", holder.job, holder.team);
+    std::string words =
+        text("{} ({}{})", holder.job, holder.user ? *holder.user + ", " : "", holder.team);
     if (holder.slice_mib) words += " " + rough_size(mib(*holder.slice_mib));
     if (holder.idle_since && now - *holder.idle_since >= long_idle) {
       words += " idle " + rough_duration(now - *holder.idle_since);
       tone = std::max(tone, Tone::warning);
     }
-    parts.push_back(std::move(words));
+    parts.push_back(holder.name ? text("{} {}", words, *holder.name) : words);
   }
   if (const std::string users = sched::outside_users(device); !users.empty())
     parts.push_back(text("{}, outside the pool", users));

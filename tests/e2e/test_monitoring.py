@@ -191,6 +191,8 @@ def test_a_damaged_history_and_a_full_disk_do_not_stop_the_pool(sandbox):
     pool = Pool(sandbox, "server", data=disk / "pool")
     assert pool.api("GET", "history").status == 200
     assert "history begins anew" in pool.server.stderr()
+    # With so many tracks, every round has one to write.
+    pool.admin.apply("\n---\n".join(f"{{kind: Team, name: t{number}}}" for number in range(9)))
     (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - (1 << 20)))
     eventually(lambda: metrics(pool.api)["history_writing"] == 0, "writing to stop")
     assert readings(pool.api, "history", "cards")

@@ -61,7 +61,7 @@ def test_without_a_terminal_it_prints_everything_once_in_aligned_columns(pool):
     cards = [line for line in text.splitlines() if "(simulated)  " in line]
     assert len(cards) == 40
     assert len({width_of(line.partition("  -/")[0]) for line in cards}) == 1
-    assert text.count("1 训练 (admin, 视觉实验室)") == 5
+    assert text.count("1 (admin, 视觉实验室) 训练") == 5
     assert re.search(r"视觉实验室 +8 +5 +0 +0 +1 +\[\|{6} {4}\]", text)
     assert re.search(r"\n2 +waits +admin", text)
 
