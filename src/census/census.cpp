@@ -1,5 +1,7 @@
 #include "census/census.h"
 
+#include <algorithm>
+
 namespace gpuyard::census {
 namespace {
 
@@ -11,7 +13,8 @@ Sighting sighting_of(const control::State& state, const sched::Host& host) {
           .name = node.name,
           .cluster = node.cluster,
           .state = reports::state_of(state, host),
-          .simulated = node.inventory.simulated,
+          .simulated = node.inventory.simulated ||
+                       std::ranges::any_of(node.inventory.devices, &Device::simulated),
           .observing = node.inventory.observing,
           .draining = node.drain.has_value(),
           .problem = node.inventory.problem,

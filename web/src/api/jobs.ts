@@ -99,7 +99,7 @@ export interface Why {
   start_unknown: string | null;
   suggestion: { field: string; value: string; flag: string; command: string | null } | null;
   would_evict: { job: string; team: string }[];
-  placement: { cluster: string; members: Member[] } | null;
+  placement: { cluster: string; members: Member[]; terms: Quote["terms"] } | null;
   misses: { constraint: string; reason: string; nodes: string[]; node_count: number }[];
   policy: string;
   clusters: Quote[];

@@ -84,6 +84,7 @@ export interface Gpu {
   model: string;
   health: Health;
   service: CardService;
+  simulated?: boolean;
   findings?: { detail: string }[];
   total_mib: number | null;
   used_mib: number | null;

@@ -20,6 +20,8 @@ export interface Scale {
   top?: number;
   /** Its values are counts, which hold until they change. */
   stepped?: boolean;
+  /** The distances that its marks may have. */
+  ticks?: number[];
 }
 
 interface Props extends Scale {
@@ -33,7 +35,7 @@ const height = 190;
 const mostInLegend = 8;
 
 function optionsFor(
-  { lines, format, top = 0, stepped, step }: Props,
+  { lines, format, top = 0, stepped, ticks }: Props,
   box: HTMLElement,
 ): Plot.Options {
   const style = getComputedStyle(box);
@@ -60,14 +62,19 @@ function optionsFor(
         size: 28,
         space: 80,
         grid: { show: false },
-        values: (_, ticks, __, ___, every) => ticks.map((at) => dated(at, timeParts(every))),
+        values: (_, marks, __, ___, every) => marks.map((at) => dated(at, timeParts(every))),
       },
-      { ...axis, size: 62, values: (_, ticks) => ticks.map(format) },
+      {
+        ...axis,
+        size: 56,
+        ...(ticks && { incrs: ticks }),
+        values: (_, marks) => marks.map(format),
+      },
     ],
     series: [
       {
         label: t("Time", "时间"),
-        value: (_, at) => (at == null ? t("latest", "最新") : moment(at - (at % step))),
+        value: (_, at) => moment(at),
       },
       ...lines.map((line, i): Plot.Series => {
         const stroke = colour(`--series-${i % colourCount}`);

@@ -23,13 +23,22 @@ export interface Plotted extends Scale {
   measures: Record<string, string>;
 }
 
-export const counts: Scale = { format: (value) => number(value), stepped: true };
+export const counts: Scale = {
+  format: (value) => number(value),
+  stepped: true,
+  ticks: [1, 10, 100, 1e3, 1e4, 1e5].flatMap((tens) => [tens, 2 * tens, 5 * tens]),
+};
 
 export function cardCharts(): Plotted[] {
   const percent = (value: number) => measured(value, "%");
   return [
     { title: t("Load", "负载"), measures: { load_percent: "" }, format: percent, top: 100 },
-    { title: t("Memory", "显存"), measures: { memory_mib: "" }, format: mebibytes },
+    {
+      title: t("Memory", "显存"),
+      measures: { memory_mib: "" },
+      format: mebibytes,
+      ticks: [64, 256, 1024, 2048, 5120, 10240, 20480, 51200, 102400],
+    },
     {
       title: t("Temperature", "温度"),
       measures: { temperature_c: "" },
@@ -43,12 +52,26 @@ export function cardCharts(): Plotted[] {
   ];
 }
 
-function linesOf(chart: Plotted, all: Series[]) {
+/** Where something is younger than the period, its chart begins nearer to its first reading. */
+function emptyStart(all: Series[]): number {
+  const firsts = all
+    .map(({ values }) => values.findIndex((value) => value != null))
+    .filter((at) => at >= 0);
+  const fewestPoints = 30;
+  return Math.max(0, Math.min(...firsts, (all[0]?.values.length ?? 0) - fewestPoints));
+}
+
+function linesOf(chart: Plotted, all: Series[], skipped: number) {
+  const oneNode = new Set(all.map(({ label }) => label.replace(/\/\d+$/, ""))).size === 1;
+  const short = (label: string) => (oneNode ? label.replace(/.*\//, "#") : label);
   return Object.entries(chart.measures).flatMap(([measure, name]) =>
     all
       .filter((series) => series.measure === measure && !(name && series.label))
       .filter((series) => series.values.some((value) => value != null))
-      .map((series) => ({ name: name || series.label, values: series.values })),
+      .map((series) => ({
+        name: name || short(series.label),
+        values: series.values.slice(skipped),
+      })),
   );
 }
 
@@ -86,8 +109,9 @@ export function History({ title, route, charts, whole }: Props) {
     <Panel title={title} actions={!whole && spans}>
       <Loaded of={history}>
         {({ from, step, series }) => {
+          const skipped = emptyStart(series);
           const drawn = charts
-            .map((chart) => ({ ...chart, lines: linesOf(chart, series) }))
+            .map((chart) => ({ ...chart, lines: linesOf(chart, series, skipped) }))
             .filter((chart) => chart.lines.length > 0);
           if (drawn.length === 0) {
             return (
@@ -98,7 +122,7 @@ export function History({ title, route, charts, whole }: Props) {
             <Suspense fallback={<Waiting />}>
               <div className="halves">
                 {drawn.map((chart) => (
-                  <Chart key={chart.title} {...chart} from={from} step={step} />
+                  <Chart key={chart.title} {...chart} from={from + skipped * step} step={step} />
                 ))}
               </div>
             </Suspense>

@@ -28,9 +28,9 @@ export function Stat(props: { label: string; value: ReactNode; note?: ReactNode 
 export type Fact = [label: string, value: ReactNode];
 
 /** Those without a value are left out. */
-export function Facts({ of }: { of: Fact[] }) {
+export function Facts({ of, large }: { of: Fact[]; large?: boolean }) {
   return (
-    <dl className="facts">
+    <dl className={large ? "facts large" : "facts"}>
       {of
         .filter(([, value]) => value != null && value !== false && value !== "")
         .map(([label, value]) => (

@@ -62,7 +62,7 @@ export function NoticesPage() {
   return (
     <Page
       title={t("Notices", "通知")}
-      actions={<Link to="/account">{t("Choose what is sent on", "通知设置")}</Link>}
+      actions={<Link to="/account">{t("Settings", "通知设置")}</Link>}
     >
       <Panel>
         <Loaded of={useNotices()}>{({ items }) => <Notices notices={items} />}</Loaded>

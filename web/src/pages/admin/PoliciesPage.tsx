@@ -18,6 +18,8 @@ import { Table } from "../../ui/Table";
 
 interface Policy {
   name: string;
+  /** Any other than `score` is a plain rule for comparison, and has no weights. */
+  rule?: string;
   weights?: Partial<Record<Term, number>>;
 }
 
@@ -117,7 +119,7 @@ export function PoliciesPage() {
           {(policies) => (
             <Table<Policy>
               label={t("Policies", "策略")}
-              rows={policies}
+              rows={policies.filter(({ rule = "score" }) => rule === "score")}
               keyOf={(policy) => policy.name}
               columns={[
                 {

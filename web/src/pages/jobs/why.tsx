@@ -119,7 +119,9 @@ export function Prospect({ why, limit, dry }: { why: Why; limit?: string | null;
 
 export function ClusterScores({ why }: { why: Why }) {
   const { money } = useAccount();
-  if (why.clusters.length === 0) return null;
+  // Where nothing is priced or measured, an attempt keeps only the terms of the place that it got.
+  const quotes = why.clusters.length === 0 && why.placement ? [why.placement] : why.clusters;
+  if (quotes.length === 0) return null;
   const score = (value: number | undefined) => number(value, 2, 2);
   return (
     <Panel
@@ -131,7 +133,7 @@ export function ClusterScores({ why }: { why: Why }) {
     >
       <Table<Quote>
         label={t("Scores", "评分")}
-        rows={why.clusters}
+        rows={quotes}
         columns={[
           {
             title: t("Cluster", "集群"),

@@ -46,7 +46,12 @@ function Cards({ node }: { node: string }) {
               { title: "#", cell: (card) => card.index },
               {
                 title: t("Model", "型号"),
-                cell: (card) => <span className="unbroken">{card.model}</span>,
+                cell: (card) => (
+                  <>
+                    <span className="unbroken">{card.model}</span>
+                    <Aside>{card.simulated && word("simulated")}</Aside>
+                  </>
+                ),
               },
               {
                 title: t("Health", "健康"),

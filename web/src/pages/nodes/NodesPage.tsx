@@ -3,7 +3,7 @@ import { Server } from "lucide-react";
 import { useAccount } from "../../api/account";
 import { useOverview } from "../../api/pool";
 import type { Health, MapNode } from "../../api/pool";
-import { amounts, measured } from "../../lib/format";
+import { amounts, measured, nothing } from "../../lib/format";
 import { t } from "../../lib/language";
 import { healthWord, word } from "../../lib/words";
 import { useSection } from "../../shell/sections";
@@ -46,7 +46,7 @@ function NodeTable({ nodes }: { nodes: MapNode[] }) {
           cell: (node) => (
             <>
               <LinkTo in="nodes" name={node.name} />
-              <Aside>{cardsOf(node)}</Aside>
+              <Aside>{node.cards.length > 0 && cardsOf(node)}</Aside>
             </>
           ),
         },
@@ -54,7 +54,8 @@ function NodeTable({ nodes }: { nodes: MapNode[] }) {
         { title: t("State", "状态"), cell: (node) => <State of={node.state} /> },
         {
           title: t("Health", "健康"),
-          cell: (node) => <HealthState of={worstOf(node) ?? "unknown"} />,
+          cell: (node) =>
+            node.cards.length ? <HealthState of={worstOf(node) ?? "unknown"} /> : nothing,
         },
         {
           title: t("Hottest card", "最高温度"),

@@ -10,7 +10,7 @@ import { seriesColour } from "../../charts/colours";
 import { nothing, number, sum } from "../../lib/format";
 import { language, t } from "../../lib/language";
 import { Panel } from "../../ui/page";
-import { Stat } from "../../ui/parts";
+import { Facts, Stat } from "../../ui/parts";
 import { Table } from "../../ui/Table";
 
 interface Chart {
@@ -75,7 +75,8 @@ function Stacks({ chart: { kind, unit, labels, series }, title }: { chart: Chart
       ))}
     </span>
   );
-  const every = Math.ceil(labels.length / mostTicks);
+  const day = labels.length === 7 * 24 ? 24 : 1; // the hours of a week are marked at midnight
+  const every = Math.ceil(labels.length / mostTicks / day) * day;
   return (
     <div className="stack" role="img" aria-label={`${title} (${unit})`}>
       <ul className="legend">
@@ -103,7 +104,7 @@ function Stacks({ chart: { kind, unit, labels, series }, title }: { chart: Chart
           {labels.map((label, at) => (
             <div
               key={at}
-              data-label={at % every === 0 && at + every <= labels.length ? label : undefined}
+              data-label={at % every === 0 && at + every / 2 <= labels.length ? label : undefined}
             >
               {stack(at)}
             </div>
@@ -120,30 +121,47 @@ function figure(cell: string): string {
   return number(Number(cell), Math.abs(Number(cell)) < 0.01 ? 6 : decimals, decimals);
 }
 
+const mostLargeFigures = 4;
+
+function Figures({ of }: { of: Report["figures"] }) {
+  if (of.length > mostLargeFigures) {
+    return (
+      <Panel>
+        <Facts large of={of.map(({ label, value }) => [label, value])} />
+      </Panel>
+    );
+  }
+  return (
+    <div className="stats">
+      {of.map(({ label, value }) => (
+        <Stat key={label} label={label} value={value} />
+      ))}
+    </div>
+  );
+}
+
 export function ReportView({ report }: { report: Report }) {
   return (
     <>
-      <div className="stats">
-        {report.figures.map(({ label, value }) => (
-          <Stat key={label} label={label} value={value} />
+      <Figures of={report.figures} />
+      {report.sections
+        .filter(({ chart, table, notes }) => chart ?? table ?? notes[0])
+        .map(({ id, title, notes, chart, table }) => (
+          <Panel key={id} title={title} hint={notes.join(" ")}>
+            {chart && <Stacks chart={chart} title={title} />}
+            {table && (
+              <Table
+                label={title}
+                rows={table.rows}
+                columns={table.columns.map((column, i) => ({
+                  ...column,
+                  cell: ({ [i]: cell }: Row) =>
+                    cell == null ? nothing : column.numeric ? figure(cell) : cell,
+                }))}
+              />
+            )}
+          </Panel>
         ))}
-      </div>
-      {report.sections.map(({ id, title, notes, chart, table }) => (
-        <Panel key={id} title={title} hint={notes.join(" ")}>
-          {chart && <Stacks chart={chart} title={title} />}
-          {table && (
-            <Table
-              label={title}
-              rows={table.rows}
-              columns={table.columns.map((column, i) => ({
-                ...column,
-                cell: ({ [i]: cell }: Row) =>
-                  cell == null ? nothing : column.numeric ? figure(cell) : cell,
-              }))}
-            />
-          )}
-        </Panel>
-      ))}
     </>
   );
 }

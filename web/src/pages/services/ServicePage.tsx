@@ -151,7 +151,10 @@ function Shown({ service }: { service: Service }) {
         <Stat
           label={t("Replicas ready", "就绪副本")}
           value={`${service.ready} / ${service.wanted}`}
-          note={t(`from ${range.min} to ${range.max}`, `范围 ${range.min} 至 ${range.max}`)}
+          note={
+            range.min < range.max &&
+            t(`from ${range.min} to ${range.max}`, `范围 ${range.min} 至 ${range.max}`)
+          }
         />
         <Stat
           label={t("Requests, last hour", "近一小时请求")}
