@@ -29,7 +29,7 @@ def team(number: int) -> str:
 
 
 def submit(pool: Pool, count: int, cards: int) -> list[str]:
-    jobs = [{**job(number, cards), "team": team(number), "time": "1d"} for number in range(count)]
+    jobs = [job(n, cards) | {"team": team(n), "time": "1d"} for n in range(count)]
     return [answer["id"] for answer in pool.api.post_each("/api/v1/jobs", jobs)]
 
 
@@ -75,6 +75,21 @@ def write_log(pool: Pool, program: Path) -> str:
     return writer
 
 
+def repeat_the_hour(folder: Path) -> None:
+    """Gives the inventory a week to add up. src/stock/hour_file.cpp has the format."""
+    await_that(lambda: any(folder.glob("*.hour")), 400, 1)
+    latest = max(folder.glob("*.hour"))
+    version, _, rest = latest.read_bytes().partition(b"\n")
+    for back in range(1, 7 * 24):
+        start = int(latest.stem) - 3600 * back
+        number = bytes(start >> 7 * i & 127 | (128 if i < 4 else 0) for i in range(5))
+        body = number + rest[16 + len(number):]
+        checksum = 0xcbf29ce484222325
+        for byte in body:
+            checksum = (checksum ^ byte) * 0x100000001b3 % 2**64
+        latest.with_stem(str(start)).write_bytes(b"%s\n%016x%s" % (version, checksum, body))
+
+
 def main(scratch: Path, programs: Path, command: list[str]) -> int:
     print(f"{os.cpu_count()} processors, load {os.getloadavg()[0]:.2f} at the start", flush=True)
     program = programs / "gpuyard"
@@ -82,6 +97,9 @@ def main(scratch: Path, programs: Path, command: list[str]) -> int:
         with real_node(pool, program, scratch / "agent"):
             writer = write_log(pool, program)
         waiting = fill(pool)
+        repeat_the_hour(scratch / "gpuyard/stock")
+        inventory = pool.api.ask("GET", "/api/v1/reports/inventory")
+        print("inventory:", *("{label} {value};".format(**one) for one in inventory["figures"]))
         print("unfinished:", pool.status()["jobs"], flush=True)
         given = {"program": str(program), "chromium": shutil.which("chromium"), "writer": writer,
                  "waiting": waiting}

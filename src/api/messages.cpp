@@ -210,6 +210,8 @@ const Type& describe(Tag<TokenRequest> /*unused*/) {
           field<&TokenRequest::uses>("uses",
                                      "how many nodes may join with it; left out: any number"),
           field<&TokenRequest::note>("note"),
+          field<&TokenRequest::observe>(
+              "observe", "of a join token: its nodes get no job until an admin resumes them"),
       },
       {.sparse = true});
   return type;
@@ -229,6 +231,7 @@ const Type& describe(Tag<store::Token> /*unused*/) {
           field<&Token::expires_at>("expires_at"),
           field<&Token::uses_left>("uses_left"),
           field<&Token::revoked_at>("revoked_at"),
+          field<&Token::observe>("observe").sparse(),
       });
   return type;
 }

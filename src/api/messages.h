@@ -141,6 +141,7 @@ struct TokenRequest {
   std::optional<Duration> expires;
   std::optional<int> uses;
   std::optional<std::string> note;
+  bool observe = false;
 };
 
 struct IssuedToken {

@@ -34,6 +34,7 @@ const Type& describe(Tag<Account> /*unused*/) {
                      field<&Account::user>("user"),
                      field<&Account::role>("role"),
                      field<&Account::teams>("teams"),
+                     field<&Account::unix_account>("unix"),
                      field<&Account::has_password>("has_password"),
                      field<&Account::must_give_password>("must_give_password", "to set another"),
                      field<&Account::currency>("currency", "the pool's"),

@@ -26,6 +26,7 @@ struct Account {
   std::string user;
   Role role = Role::member;
   std::vector<std::string> teams;
+  std::optional<std::string> unix_account;
   bool has_password = false;
   bool must_give_password = false;
   std::string currency;

@@ -27,8 +27,10 @@ Result<Node> admit(engine::Turn& turn, const protocol::JoinRequest& request,
     return fail(Fault::unauthenticated,
                 "this token is used up; an admin makes one with `gpuyard token join`");
   }
-  const NodeId id = TRY(control::join_node(
-      turn.state, {.name = request.name, .cluster = token.subject, .key_fingerprint = key}));
+  Node node{.name = request.name, .cluster = token.subject, .key_fingerprint = key};
+  // Whether it observes is up to its owner, who must not come by other people's jobs unasked.
+  if (token.observe) node.drain = Drain{.note = "it joined only to be observed"};
+  const NodeId id = TRY(control::join_node(turn.state, std::move(node)));
   TRY(store::spend_token_use(turn.database, token.id));
   return turn.state.hosts().at(id).node;
 }

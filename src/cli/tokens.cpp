@@ -50,6 +50,7 @@ Result<int> issue(const os::Arguments& arguments, TokenKind kind) {
   codec::JsonWriter body;
   copy_flags(arguments, {"user", "cluster", "expires", "uses", "note"},
              body.open('{').key("kind").string(to_text(kind)));
+  if (arguments.on("observe")) body.key("observe").boolean(true);
   const std::string json =
       TRY(TRY(Session::open()).send("POST", api_path({"tokens"}), body.close('}').take()));
   if (arguments.on("observe")) return print_record<IssuedToken>(arguments, json, observer_line);
@@ -97,7 +98,7 @@ std::vector<os::Flag> create_flags() {
 std::vector<os::Flag> join_flags() {
   return {{"cluster", "NAME", "that the nodes join (default)"},
           {"expires", "DURATION", "nodes that have joined stay (1d)"},
-          {"observe", "", "print the line for a machine that is only to be observed"},
+          {"observe", "", "for machines that are only to be observed, and get no jobs"},
           {"uses", "N", "at most this many nodes"},
           {"note", "TEXT", "shown by `token list`"},
           json_flag()};

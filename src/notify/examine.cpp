@@ -48,9 +48,11 @@ void examine_card(const Device& card, Trouble trouble, Findings& findings) {
   findings.present.push_back(std::move(trouble));
 }
 
-// One that has never connected is not lost, and one that is drained was meant to go.
+// One that has never connected is not lost, and one that is drained was meant to go. An observed
+// one is drained only to keep jobs off it.
 bool is_lost(const census::Sighting& node, const Cluster& cluster, Time now) {
-  return node.state == reports::NodeState::offline && node.last_heard && !node.draining &&
+  return node.state == reports::NodeState::offline && node.last_heard &&
+         (!node.draining || node.observing) &&
          now - std::max(*node.last_heard, node.listening_since) >= silence_that_loses(cluster);
 }
 

@@ -38,9 +38,13 @@ bool wants(const Receiver& receiver, const Trouble& trouble) {
          trouble.receiver != receiver.name;
 }
 
+bool is_of_its_teams(const Receiver& receiver, const store::Notice& notice) {
+  return receiver.teams.empty() || std::ranges::count(receiver.teams, notice.team) > 0;
+}
+
 bool wants(const Receiver& receiver, const store::Notice& notice, const User& owner) {
   return hears(receiver, Topic::notices) && (receiver.type != Medium::mail || owner.email) &&
-         (receiver.teams.empty() || std::ranges::count(receiver.teams, notice.team) > 0);
+         is_of_its_teams(receiver, notice);
 }
 
 bool holds_alerts(const std::pair<const std::int64_t, Letter>& entry) {
@@ -101,9 +105,19 @@ void Outbox::configure(const ByName<Receiver>& receivers, Time now) {
     tray.receiver = receiver;
     // They were written for what it used to be.
     std::vector<std::int64_t> unwanted;
-    for (const auto& [id, letter] : tray.letters) {
+    for (auto& [id, letter] : tray.letters) {
       const bool personal = receiver.type == Medium::mail && letter.topic() == Topic::notices;
-      if (!hears(receiver, letter.topic()) || letter.personal != personal) unwanted.push_back(id);
+      const auto others = [&](const store::Notice& notice) {
+        return !is_of_its_teams(receiver, notice);
+      };
+      const bool all_others =
+          !letter.notices.empty() && std::ranges::all_of(letter.notices, others);
+      if (!hears(receiver, letter.topic()) || letter.personal != personal || all_others) {
+        unwanted.push_back(id);
+      } else if (const std::size_t erased = std::erase_if(letter.notices, others); erased > 0) {
+        tray.items -= erased;
+        changed_letters[id] = name;
+      }
     }
     for (const std::int64_t id : unwanted) give_up(tray, id);
   }

@@ -8,7 +8,7 @@ namespace {
 
 std::string search_in(std::string_view tables, std::string_view condition, std::string_view id) {
   return text(
-      "SELECT s.id, j.element FROM {0} ON s.id = j.submission WHERE {1} AND {2} <= $1 "
+      "SELECT s.id, j.element FROM {0} ON s.id = j.submission WHERE {1} AND {2} BETWEEN $10 AND $1 "
       "AND ({2} < $1 OR j.element < $2) AND ($3 IS NULL OR j.state = $3) "
       "AND ($4 IS NULL OR s.team = $4) AND ($5 IS NULL OR s.user_name = $5) "
       "AND ($6 IS NULL OR instr(lower(s.name), lower($6)) > 0) "
@@ -26,7 +26,8 @@ Result<std::vector<Job>> newest_jobs(Database& database, const JobSearch& search
   static const std::string among_unfinished = search_in(
       "jobs j INDEXED BY unfinished_jobs CROSS JOIN submissions s", "finished = 0", "j.submission");
   const bool all = search.state ? finished(*search.state) : search.finished_too;
-  const JobId before = search.before.value_or(JobId{{INT64_MAX}});
+  const JobId before =
+      search.before.value_or(JobId{search.array.value_or(SubmissionId{INT64_MAX}), max_array});
   const User* viewer = search.viewer;
   const std::string teams = viewer == nullptr ? "[]" : codec::to_json(viewer->teams);
   std::vector<JobId> ids;
@@ -34,7 +35,8 @@ Result<std::vector<Job>> newest_jobs(Database& database, const JobSearch& search
                      {before.submission.number, std::int64_t{before.index.value_or(-1)},
                       search.state ? Parameter(to_text(*search.state)) : nullptr,
                       or_null(search.team), or_null(search.user), or_null(search.name),
-                      viewer == nullptr ? nullptr : Parameter(viewer->name), teams, search.limit},
+                      viewer == nullptr ? nullptr : Parameter(viewer->name), teams, search.limit,
+                      search.array.value_or(SubmissionId{}).number},
                      [&](const Row& row) -> Status {
                        JobId& id = ids.emplace_back(JobId{{row.integer(0)}});
                        if (row.integer(1) >= 0) id.index = static_cast<int>(row.integer(1));

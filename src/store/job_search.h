@@ -16,6 +16,7 @@ struct JobSearch {
   std::optional<std::string> user;
   std::optional<std::string> name;  // a part of it
   std::optional<JobState> state;
+  std::optional<SubmissionId> array;  // only its elements
   bool finished_too = false;
   std::optional<JobId> before;
   std::int64_t limit = 0;

@@ -103,6 +103,7 @@ ALTER TABLE ledger ADD COLUMN estimated INTEGER;
 ALTER TABLE ledger ADD COLUMN output_price INTEGER;
 )sql",
     // Signing in to the console. A link is a session that has yet to be opened.
+    // A join token may be only for observing.
     R"sql(
 CREATE TABLE passwords (user_name TEXT PRIMARY KEY, hash TEXT NOT NULL);
 CREATE TABLE sessions (
@@ -110,6 +111,7 @@ CREATE TABLE sessions (
   created_at INTEGER NOT NULL, expires_at INTEGER NOT NULL, horizon INTEGER);
 CREATE INDEX sessions_by_user ON sessions (user_name, created_at);
 CREATE INDEX sessions_by_end ON sessions (expires_at);
+ALTER TABLE tokens ADD COLUMN observe INTEGER NOT NULL DEFAULT 0;
 )sql",
     // Alerts and notices. A mark says how far a submission's owner has been told of one kind. The
     // notifier's records are its alerts, its outbox and its counters.

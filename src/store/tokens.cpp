@@ -18,6 +18,7 @@ Result<std::vector<Token>> read_tokens(Database& database, const char* sql, Para
         .expires_at = time_in(row, 7),
         .uses_left = row.is_null(8) ? std::nullopt : std::optional(row.integer(8)),
         .revoked_at = time_in(row, 9),
+        .observe = row.integer(10) != 0,
     });
     return {};
   }));
@@ -33,11 +34,11 @@ Result<std::optional<Token>> read_token(Database& database, const char* sql,
 }  // namespace
 
 Status insert_token(Database& database, const Token& token, const std::string& digest) {
-  return database.run("INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, NULL)",
+  return database.run("INSERT INTO tokens VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, NULL, $10)",
                       {token.id, digest, to_text(token.kind), token.subject, or_null(token.note),
                        token.created_by, milliseconds(token.created_at),
                        token.expires_at ? Parameter(milliseconds(*token.expires_at)) : nullptr,
-                       or_null(token.uses_left)});
+                       or_null(token.uses_left), std::int64_t{token.observe}});
 }
 
 Result<std::optional<Token>> token_with_digest(Database& database, const std::string& digest) {

@@ -21,6 +21,7 @@ struct Token {
   std::optional<Time> expires_at;
   std::optional<std::int64_t> uses_left;
   std::optional<Time> revoked_at;
+  bool observe = false;  // its nodes join drained
 };
 
 Status insert_token(Database& database, const Token& token, const std::string& digest);

@@ -64,7 +64,7 @@ def sign_in_as(pool, name):
 
 
 def campus(sandbox):
-    """The pool, and the addresses of the pages that are about one thing in it."""
+    """The pool, and the pages that are about one thing in it: for any role, and for its admin."""
     pool = Pool(sandbox, "up", "--simulate", sandbox.file(SETTINGS))
     admin, gate = give_password(pool.admin), sandbox.gate()
     li, wang = sign_in_as(pool, "li"), sign_in_as(pool, "wang")
@@ -85,16 +85,17 @@ def campus(sandbox):
         return cli.submit(script, "--name", name, "--team", team, "--gpus", gpus, "--time", "6h",
                           "--cpus", 0.1, "--memory", "256M", *flags)
 
-    ended = submit(admin, "baseline", "vision", "A100", "sleep 2; mkdir out; seq 9999 > out/loss.csv",
-                   "--outputs", "out/", "--upload", "always")
+    ended = submit(admin, "baseline", "vision", "A100", "sleep 2; seq 9999 > loss.csv",
+                   "--outputs", "loss.csv", "--upload", "always")
     admin("wait", ended, submit(li, "first-try", "vision", "T4", "exit 3"), status=None)
     steps = "for i in $(seq 400); do echo \"step $i loss 0.$((9000 - 17 * i)) lr 3e-4\"; done"
     running = submit(admin, "finetune", "vision", "acme:2", f"{steps}; {gate.wait}")
     waiting = [submit(admin, *job) for job in RUNNING + WAITING][-1]
+    array = submit(admin, "sweep", "vision", "0", "true", "--array", 3)
     wang("quota", "request", "H100:4", "--until", "14d", "--note", "CVPR deadline")
     model = StandIn(pool, "qwen", team="vision", gpus="RTX4090", shared_with=["*"])
-    key = admin.json("key", "create", "--team", "vision", "--note", "course assistant")["key"]
-    assert key and model.ask()
+    model.ask()
+    admin("key", "create", "--team", "vision", "--note", "course assistant")
     handbook = sandbox.work / "handbook.md"
     handbook.write_text("# Rooms\nThe cluster is in B204.")
     admin("knowledge", "add", "vision/handbook", handbook)
@@ -102,6 +103,6 @@ def campus(sandbox):
                 % sandbox.path("log"))
     eventually(lambda: pool.api("GET", "alerts").json(), "the failed card's alert")
     return pool, ["teams/vision", "nodes/bench", "services/qwen", f"jobs/{waiting}",
-                  f"jobs/{running}", f"jobs/{running}/charts"], [
+                  f"jobs/{running}", f"jobs/{running}/charts", f"jobs/{array}"], [
                       f"jobs/{running}/log", f"jobs/{running}/terminal", f"jobs/{ended}/outputs",
                       "knowledge/vision/handbook"]

@@ -34,10 +34,8 @@ def walk(pool, spec, language, **given):
 
 
 def end_all_work(pool):
-    remove = pool.admin.json("services")
     for job in pool.admin.json("ps"):
-        if job["name"] not in [service["name"] for service in remove]:
-            pool.admin("cancel", job["id"])
+        pool.admin("cancel", job["id"])
     remove_services(pool.admin)
 
 
@@ -76,7 +74,7 @@ def test_an_admin(lab, language):
     lab.admin.run("sleep 1.1", "--gpus", "A100", "--team", FORMULA_TEAM)
     link = give_password(lab.admin)("console").stdout.strip()
     walk(lab, "admin", language, admin_link=link, student="小李", team=TEAM,
-         formula_team=FORMULA_TEAM)
+         formula_team=FORMULA_TEAM, admin_env=lab.admin.env)
     assert lab.admin.node("新节点")["drain"]["note"] == "换风扇"
 
 

@@ -29,7 +29,8 @@ def test_jobs_are_listed_from_the_newest_back_by_name_state_and_who_may_see_them
     assert ids("all=true") == ["3_2", "3_1", "3_0", "2", "1"]
     assert ids("all=false") == ["3_2", "3_1", "3_0", "2"]
     assert ids("state=failed") == ids(f"all=true&name={quote('0%')}") == ["1"]
-    assert ids("name=hOLD") == ["2"]
+    assert ids("name=hOLD") == ids("array=2") == ["2"]
+    assert ids("array=3") == ["3_2", "3_1", "3_0"]
     assert ids("all=true", member) == ids("team=t") == ["3_2", "3_1", "3_0"]
     assert own_pool.api("GET", "job-lines?name=x").status == 400
     admin("cancel", 3)

@@ -128,3 +128,16 @@ def test_each_owner_is_mailed_as_they_prefer_and_a_wrong_address_holds_up_nobody
     state = state_of(gpuyard, "mail")
     assert state["dropped"] > 0 and state["failures"] == 0
     gpuyard("delete", "Receiver", "mail")
+
+
+def test_notices_that_wait_do_not_reach_a_receiver_that_has_since_been_narrowed(own_pool, sandbox):
+    gpuyard, hooks = own_pool.admin, Hooks(sandbox)
+    gpuyard.apply("{kind: Team, name: vision, clusters: [campus]}")
+    add_receiver(gpuyard, "hook", "webhook", f"{hooks.url}/missing/x", hears="notices")
+    for team in "default", "vision":
+        gpuyard.run("true", "--team", team)
+    eventually(lambda: state_of(gpuyard, "hook")["last_error"], "the first try")
+    add_receiver(gpuyard, "hook", "webhook", f"{hooks.url}/plain/hook", hears="notices",
+                 teams="vision")
+    eventually(lambda: hooks["hook"] and not state_of(gpuyard, "hook")["waiting"], "the rest")
+    assert {notice["team"] for one in hooks["hook"] for notice in one["notices"]} == {"vision"}

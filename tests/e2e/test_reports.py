@@ -305,3 +305,13 @@ def test_the_usage_report_has_the_sums_of_usage_for_each_caller(own_pool):
     header, row = csv.reader(io.StringIO(table.removeprefix("\ufeff")))
     assert (header[0], row[0], row[-1]) == ("团队", "'＝视觉", usage[0]["cost"])
     assert "did you mean" in gpuyard.refusal("report", "usage", "--team", "defualt")
+
+
+def test_a_machine_that_was_let_in_to_be_observed_gets_no_job_until_an_admin_says_so(sandbox):
+    pool = Pool(sandbox, "server")
+    Agent(pool, "n", pool.admin.join_token("--observe")["token"]).start()
+    pool.admin.node_when("n", "drained")
+    job = pool.admin.submit("true")
+    assert pool.admin.job(job)["state"] == "queued"
+    pool.admin("node", "resume", "n")
+    pool.admin("wait", job)

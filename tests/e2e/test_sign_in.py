@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -107,8 +108,7 @@ def test_a_link_works_once_and_expires(pool):
         statuses = threads.map(lambda _: Browser(pool).sign_in(link=link).status, range(6))
     assert sorted(statuses) == [201] + [401] * 5
     brief = pool.admin.json("console", "--expires", "1s")
-    clock = pool.admin.json("token", "create", "--expires", "1s")["token"]
-    eventually(lambda: Browser(pool)("GET", "status", Authorization=f"Bearer {clock}").status == 401)
+    eventually(lambda: time.time() > brief["expires_at"])
     assert Browser(pool).sign_in(link=brief["path"].rpartition("/")[2]).status == 401
     assert "7d at most" in pool.admin.refusal("console", "--expires", "8d", status=2)
     assert "only an admin" in pool.user("zhao").refusal("console", "--user", "admin")

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
   audit,
@@ -105,4 +105,22 @@ test("an admin prices a card and invites a user, who sets a password", async ({
   await button(dialog, "Done", "完成").click();
   await page.evaluate(() => localStorage.clear());
   await signIn(page, "新同学", "春眠不觉晓 correct horse");
+});
+
+test("an admin's form undoes nothing that another has changed meanwhile", async ({ page }) => {
+  await signIn(page, "admin");
+  await page.goto("/#/policies");
+  await field(page, "Time for a job to stop", "作业停止宽限期").fill("45s");
+  const run = (input: string, ...words: string[]) =>
+    execFileSync(given.program, words, { env: given.admin_env, input });
+  run("{kind: Pool, queue: fifo}\n---\n{kind: Team, name: 'a%2Fb / ?#'}", "apply", "-f", "-");
+  await button(page, "Save", "保存").click();
+  await expect(page.getByText(say("Saved.", "已保存。"))).toBeVisible();
+  expect(JSON.parse(String(run("", "get", "Pool", "--json")))).toMatchObject([
+    { queue: "fifo", grace: "45s" },
+  ]);
+
+  await go(page, "Teams", "团队");
+  await link(page, "a%2Fb / ?#").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("a%2Fb / ?#");
 });

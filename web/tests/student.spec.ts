@@ -92,7 +92,13 @@ test("a student submits a job, sees why it waits, reads its log and enters it", 
   await page.keyboard.type("seq 400000; echo end-$?\n"); // more than the stream's window
   await expect(screen).toContainText("end-0");
   await audit(page);
-  await page.keyboard.type("touch stop\n");
+  await page.keyboard.type("word=stop\n");
+  await link(page, "Charts", "图表").click();
+  await button(page, "中文", "English").click();
+  await button(page, "English", "中文").click();
+  await link(page, "Terminal", "终端").click();
+  await page.locator(".xterm-screen").click();
+  await page.keyboard.type("touch $word\n"); // it is still the same shell
 
   await link(page, "Outputs", "输出").click();
   expect(String(await download(page, link(page, "out/结果.txt")))).toBe("0.93\n");
@@ -110,9 +116,14 @@ test("a lost connection is shown, loses nothing that was typed, and recovers", a
 }) => {
   await signIn(page, given.student);
   await link(page, "New job", "新建作业").click();
-  await field(page, "Command", "命令").fill("echo once");
-  await field(page, "Name", "名称").fill("once");
+  await field(page, "Command", "命令").fill("echo once > written");
+  await field(page, "Cards", "卡数").fill("99");
+  await button(page, "Submit", "提交").click();
+  await expect(page.locator("form").getByRole("alert")).toContainText("99");
   await field(page, "Cards", "卡数").fill("0");
+  await field(page, "Name", "名称").fill("once");
+  await go(page, "Teams", "团队");
+  await page.goBack();
 
   foresee(/ERR_INTERNET_DISCONNECTED|ERR_FAILED/);
   await context.setOffline(true);
@@ -129,10 +140,12 @@ test("a lost connection is shown, loses nothing that was typed, and recovers", a
   await expect(
     page.getByText(say("The server cannot be reached.", "无法连接服务器。")).first(),
   ).toBeVisible();
+  await page.waitForResponse("**/dry-run"); // what is asked meanwhile changes nothing
   await button(page, "Submit", "提交").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("once");
   await go(page, "Jobs", "作业");
   await expect(link(page, "once")).toHaveCount(1);
+  await expect(page.getByRole("row", { name: "once" })).toContainText(say("Succeeded", "已成功"));
 });
 
 test("a wrong password is named, and signing out leaves nothing to come back to", async ({

@@ -92,7 +92,8 @@ struct Listing {
   std::optional<JobState> state;
   JobId after;
   std::int64_t limit;
-  std::optional<std::string> name;  // which only the store looks for
+  std::optional<std::string> name;  // only the store looks for these two
+  std::optional<JobId> array;
 
   bool wants(const Job& job) const {
     const Submission& from = *job.submission;
@@ -153,6 +154,7 @@ Result<Page<Item>> newest_page(const Call& call, const Listing& listing, bool al
       .user = listing.user,
       .name = listing.name,
       .state = listing.state,
+      .array = listing.array ? std::optional(listing.array->submission) : std::nullopt,
       .finished_too = all,
       .before = call.query("after") ? std::optional(listing.after) : std::nullopt,
       .limit = listing.limit};
@@ -169,11 +171,13 @@ Result<Page<Item>> page_of(const Call& call, Take<Item> take) {
                         TRY(call.query<std::optional<JobState>>("state", {})),
                         TRY(call.query("after", JobId{})),
                         TRY(call.limit()),
-                        call.query("name")};
+                        call.query("name"),
+                        TRY(call.query<std::optional<JobId>>("array", {}))};
   const bool all =
       TRY(call.query("all", false)) || finished(listing.state.value_or(JobState::queued));
   const bool newest = TRY(call.query("newest", false));
-  if (listing.name && !newest) return in_field("name", invalid("goes with newest=true"));
+  if ((listing.name || listing.array) && !newest)
+    return invalid("name and array go with newest=true");
   Page<Item> page = TRY(newest ? newest_page(call, listing, all, take)
                         : all  ? stored_page(call, listing, take)
                                : unfinished_page(call, listing, take));
@@ -237,6 +241,7 @@ std::vector<Route> job_routes() {
       {"state", "string", "only those in this state"},
       {"newest", "boolean", "from the newest back"},
       {"name", "string", "with newest: only those whose name has this in it"},
+      {"array", "string", "with newest: only the elements of this one"},
   };
   return {
       {.method = "POST",

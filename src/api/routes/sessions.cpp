@@ -97,6 +97,7 @@ Result<Account> account_of(const Call& call, const User& user, store::Database& 
   Account account{.user = user.name,
                   .role = user.role,
                   .teams = user.teams,
+                  .unix_account = user.unix_account,
                   .has_password = TRY(store::password_hash_of(database, user.name)).has_value(),
                   .currency = call.pool.engine.config()->pool.currency,
                   .version = std::string(version())};

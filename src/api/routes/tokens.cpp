@@ -21,6 +21,8 @@ Status check(const TokenRequest& request) {
   if (request.kind == TokenKind::user && (request.cluster || request.uses)) {
     return in_field(request.cluster ? "cluster" : "uses", invalid("is only for a join token"));
   }
+  if (request.kind == TokenKind::user && request.observe)
+    return in_field("observe", invalid("is only for a join token"));
   if (request.expires == 0s) return in_field("expires", invalid("must be more than 0s"));
   if (request.note) TRY(in_field("note", check_name(*request.note)));
   return in_field("uses", check_range(request.uses.value_or(1), 1, 1'000'000));
@@ -34,7 +36,8 @@ Result<store::Token> token_for(const Call& call, const TokenRequest& request, en
                      .note = request.note,
                      .created_by = call.user.name,
                      .created_at = turn.now,
-                     .uses_left = request.uses};
+                     .uses_left = request.uses,
+                     .observe = request.observe};
   if (!owns(call.user, token)) TRY(auth::require_admin(call.user));
   TRY(turn.state.config->get(join ? Kind::cluster : Kind::user, token.subject));
   if (request.expires || join)

@@ -8,6 +8,7 @@ export interface Account {
   user: string;
   role: Role;
   teams: string[];
+  unix: string | null;
   has_password: boolean;
   must_give_password: boolean;
   currency: string;

@@ -109,19 +109,35 @@ export async function getAll<T>(route: string, query?: Query): Promise<T[]> {
   return all;
 }
 
-let unanswered: { change: string; key: string } | undefined;
+/** A POST that changes nothing. */
+export async function ask<T>(route: string, body: unknown): Promise<T> {
+  return (await (await request("POST", route, { body })).json()) as T;
+}
+
+/** The idempotency keys of the changes that got no answer. */
+const unanswered = new Map<string, string>();
+
+function nameOf(method: string, route: string, body?: unknown, query?: Query): string {
+  return JSON.stringify([method, route, body, query]);
+}
+
+export function isUnanswered(method: string, route: string, body: unknown): boolean {
+  return unanswered.has(nameOf(method, route, body));
+}
 
 /** A change that got no answer keeps its key, so that sending it again cannot make it twice. */
 export async function send<T>(method: string, route: string, body?: unknown, query?: Query) {
-  const change = JSON.stringify([method, route, body, query]);
-  const key = unanswered?.change === change ? unanswered.key : crypto.randomUUID();
-  unanswered = undefined;
+  const change = nameOf(method, route, body, query);
+  const key = unanswered.get(change) ?? crypto.randomUUID();
+  unanswered.delete(change);
   try {
     const headers = { "idempotency-key": key };
     return (await (await request(method, route, { body, query, headers })).json()) as T;
   } catch (error) {
     const refused = error instanceof ApiError && error.status > 0 && error.status < 500;
-    if (!refused) unanswered = { change, key };
+    if (!refused) unanswered.set(change, key);
     throw error;
   }
 }
+
+sessionKey.subscribe(() => unanswered.clear());

@@ -1,6 +1,6 @@
 // Settings, which change as `gpuyard apply` changes them.
 import { t } from "../lib/language";
-import { ApiError, get, path, send } from "./client";
+import { ApiError, ask, get, isUnanswered, path, send } from "./client";
 import { useList } from "./live";
 
 export interface Applied {
@@ -9,14 +9,21 @@ export interface Applied {
   warnings: string[];
 }
 
+function fileOf(text: string) {
+  return { files: [{ name: "", text }] };
+}
+
 export function applyText(text: string, dryRun = false): Promise<Applied> {
-  return send<Applied>("POST", "/apply", { files: [{ name: "", text }], dry_run: dryRun });
+  return dryRun
+    ? ask<Applied>("/apply", { ...fileOf(text), dry_run: true })
+    : send<Applied>("POST", "/apply", fileOf(text));
 }
 
 /** Refuses a name that is taken, since applying would replace what has it. */
 export async function createDocument(kind: string, fields: object): Promise<Applied> {
   const text = JSON.stringify({ kind, ...fields });
-  if ((await applyText(text, true)).settings[0]?.effect !== "created") {
+  const again = isUnanswered("POST", "/apply", fileOf(text)); // then it may be taken by this very one
+  if (!again && (await applyText(text, true)).settings[0]?.effect !== "created") {
     throw new ApiError(409, t("This name is taken.", "该名称已被使用。"), "name");
   }
   return applyText(text);

@@ -56,6 +56,9 @@ export interface Job {
   outputs: string[];
   nodes: number;
   time: string | null;
+  environment: string | null;
+  max_cost: string | null;
+  array?: number;
   hold: object | null;
   /** Only in the record of a whole array. */
   elements?: Partial<Record<JobState, number>>;

@@ -6,7 +6,7 @@ import { useComputedColorScheme } from "@mantine/core";
 import { useEffect, useRef } from "react";
 import Plot from "uplot";
 import { clockParts, dated, dayParts, moment, nothing } from "../lib/format";
-import { t } from "../lib/language";
+import { language, t } from "../lib/language";
 import { colourCount } from "./colours";
 
 export interface Line {
@@ -111,7 +111,11 @@ export default function Chart(props: Props) {
   const plot = useRef<Plot>(null);
   const latest = useRef(props);
   latest.current = props;
-  const look = JSON.stringify([useComputedColorScheme(), lines.map((line) => line.name)]);
+  const look = JSON.stringify([
+    useComputedColorScheme(),
+    language(),
+    lines.map((line) => line.name),
+  ]);
 
   useEffect(() => {
     const element = box.current!;

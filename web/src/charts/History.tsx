@@ -57,7 +57,7 @@ function emptyStart(all: Series[]): number {
   const firsts = all
     .map(({ values }) => values.findIndex((value) => value != null))
     .filter((at) => at >= 0);
-  const fewestPoints = 30;
+  const fewestPoints = 12;
   return Math.max(0, Math.min(...firsts, (all[0]?.values.length ?? 0) - fewestPoints));
 }
 

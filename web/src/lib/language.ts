@@ -2,6 +2,11 @@ import { keptStore } from "./store";
 
 export type Language = "en" | "zh";
 
+export const languages = [
+  { value: "en", label: "English" },
+  { value: "zh", label: "中文" },
+];
+
 export const chosenLanguage = keptStore("gpuyard-language");
 
 export function language(): Language {
@@ -14,7 +19,8 @@ export function locale(): string {
 
 /**
  * Both wordings stand where they are used, so neither can be missing or left behind.
- * Call it while drawing: a change of language draws everything anew.
+ * Call it while drawing: a change of language draws everything again, but for what is
+ * memoised, which must depend on `language()`.
  */
 export function t(english: string, chinese: string): string {
   return language() === "zh" ? chinese : english;

@@ -6,7 +6,7 @@ import { AccountContext } from "../api/account";
 import type { Account } from "../api/account";
 import { sessionKey } from "../api/client";
 import { queries, useRecord } from "../api/live";
-import { chosenLanguage, language, t } from "../lib/language";
+import { chosenLanguage, t } from "../lib/language";
 import { Waiting } from "../ui/page";
 import { Connection, Frame } from "./Frame";
 import { Pages } from "./Pages";
@@ -61,7 +61,7 @@ export function App() {
     >
       <QueryClientProvider client={queries}>
         <HashRouter>
-          <Routes key={language()}>
+          <Routes>
             <Route path="/link/:secret" element={<OpenLink />} />
             <Route path="*" element={key ? <SignedIn key={key} /> : <SignIn />} />
           </Routes>

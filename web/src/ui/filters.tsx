@@ -2,7 +2,7 @@
 import { NativeSelect, TextInput } from "@mantine/core";
 import { Search } from "lucide-react";
 import { useState } from "react";
-import { useSearchParams } from "react-router";
+import { useLocation, useSearchParams } from "react-router";
 import { useAccount } from "../api/account";
 import { useNames } from "../api/documents";
 import { t } from "../lib/language";
@@ -27,13 +27,19 @@ interface SearchProps {
 /** It holds its own text, since an input method cannot compose in a field that is set late. */
 export function SearchBox({ label, value, onChange }: SearchProps) {
   const [typed, setTyped] = useState(value);
+  const [focused, setFocused] = useState(false);
   return (
     <TextInput
       type="search"
       aria-label={label}
       placeholder={label}
       leftSection={<Search size={15} aria-hidden />}
-      value={typed}
+      value={focused ? typed : value}
+      onFocus={() => {
+        setTyped(value);
+        setFocused(true);
+      }}
+      onBlur={() => setFocused(false)}
       onChange={({ target }) => {
         setTyped(target.value);
         onChange(target.value.trim());
@@ -63,4 +69,14 @@ export function TeamFilter({ value, onChange }: Omit<SearchProps, "label">) {
       onChange={({ target }) => onChange(target.value)}
     />
   );
+}
+
+/** A part of the address, from 1. The router's own decoding takes "%252F" for a slash. */
+export function useSegment(place: number): string {
+  const part = useLocation().pathname.split("/")[place] ?? "";
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
 }

@@ -1,5 +1,5 @@
 // A form keeps what was typed, and puts the server's refusal beside the field that it names.
-import { useRef, useState } from "react";
+import { useMemo, useRef, useState } from "react";
 import type { ChangeEvent, FormEvent } from "react";
 import { ApiError } from "../api/client";
 import { refresh } from "../api/live";
@@ -19,13 +19,17 @@ function placeOf(error: Error | null, names: string[]): { name?: string; message
   return { name, message: exact ? error.message : `${field}: ${error.message}` };
 }
 
-export function useForm<V extends Values>(initial: V) {
-  const [values, setValues] = useState(initial);
+/** With `live`, the fields that were not touched follow `initial` as it changes. */
+export function useForm<V extends Values>(initial: V, { live = false } = {}) {
+  const [first] = useState(initial);
+  const [typed, setTyped] = useState<Partial<V>>({});
+  const untouched = live ? initial : first;
+  const values = useMemo(() => ({ ...untouched, ...typed }), [untouched, typed]);
   const [error, setError] = useState<Error | null>(null);
   const [busy, setBusy] = useState(false);
   const drawn = useRef(new Set<string>());
   const set = (changes: Partial<V>) => {
-    setValues((before) => ({ ...before, ...changes }));
+    setTyped((before) => ({ ...before, ...changes }));
     setError(null);
   };
   const place = placeOf(error, [...drawn.current]);
@@ -37,16 +41,16 @@ export function useForm<V extends Values>(initial: V) {
 
   return {
     values,
-    set,
+    typed,
+    forget: () => setTyped({}),
     busy,
-    setError,
     /** A refusal that is about no one field. */
     problem: error && !place.name && <Notice tone="bad">{place.message}</Notice>,
     text: (name: KeysOf<V, string>) => ({
       ...common(name),
       value: values[name] as string,
-      onChange: (typed: Typing | string) =>
-        change(name, typeof typed === "string" ? typed : typed.target.value),
+      onChange: (input: Typing | string) =>
+        change(name, typeof input === "string" ? input : input.target.value),
     }),
     check: (name: KeysOf<V, boolean>) => ({
       ...common(name),

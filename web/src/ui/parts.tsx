@@ -82,9 +82,9 @@ export function LinkTo(props: { in: string; name: string; children?: ReactNode }
 }
 
 /** Fields that most people can leave alone. */
-export function More({ children }: { children: ReactNode }) {
+export function More({ open, children }: { open?: boolean; children: ReactNode }) {
   return (
-    <details className="more">
+    <details className="more" open={open}>
       <summary>{t("More options", "更多选项")}</summary>
       <div className="fields">{children}</div>
     </details>

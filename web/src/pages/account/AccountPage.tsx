@@ -1,10 +1,10 @@
-import { Button, Checkbox, TextInput } from "@mantine/core";
+import { Button, Checkbox, NativeSelect, TextInput } from "@mantine/core";
 import { useState } from "react";
 import { useAccount } from "../../api/account";
 import { path, send } from "../../api/client";
 import { useList, useRecord } from "../../api/live";
 import { moment } from "../../lib/format";
-import { language, t } from "../../lib/language";
+import { languages, t } from "../../lib/language";
 import { filled } from "../../lib/typed";
 import { word } from "../../lib/words";
 import { Confirm, DialogForm, Opener } from "../../ui/dialogs";
@@ -20,10 +20,11 @@ import { SetPassword } from "./Password";
 interface Preferences {
   notices: string[];
   email: string | null;
+  language: string | null;
 }
 
-function NoticeChoices({ notices, email }: Preferences) {
-  const form = useForm({ notices });
+function NoticeChoices({ notices, email, language }: Preferences) {
+  const form = useForm({ notices, language: language ?? "" });
   const [saved, setSaved] = useState<unknown>(null);
   const kinds = {
     started: t("It starts", "开始运行"),
@@ -32,7 +33,7 @@ function NoticeChoices({ notices, email }: Preferences) {
     idle: t("Its cards are idle", "显卡闲置"),
   };
   const save = async (values: typeof form.values) => {
-    await send("PUT", "/preferences", { ...values, language: language() });
+    await send("PUT", "/preferences", { ...values, language: values.language || null });
     setSaved(values);
   };
   const where = email
@@ -54,6 +55,12 @@ function NoticeChoices({ notices, email }: Preferences) {
           ))}
         </div>
       </Checkbox.Group>
+      <NativeSelect
+        maw={240}
+        label={t("Language of mail", "邮件语言")}
+        data={[{ value: "", label: t("The pool's choice", "跟随渠道设置") }, ...languages]}
+        {...form.text("language")}
+      />
       {form.problem}
       <div className="row">
         <Button type="submit" variant="default" loading={form.busy}>

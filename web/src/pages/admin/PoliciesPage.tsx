@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useAccount } from "../../api/account";
 import { applyText, saveDocument, useDocuments } from "../../api/documents";
 import { get } from "../../api/client";
+import { refresh } from "../../api/live";
 import { terms } from "../../api/jobs";
 import type { Term } from "../../api/jobs";
 import { number } from "../../lib/format";
@@ -52,12 +53,14 @@ function PolicyForm({ policy }: { policy?: Policy }) {
 
 function PoolForm({ pool: { queue, timezone, grace, keep_outputs } }: { pool: Pool }) {
   const { admin } = useAccount();
-  const form = useForm({ queue, timezone, grace, keep_outputs });
-  const [saved, setSaved] = useState<unknown>(null);
-  const save = async (values: Pool) => {
+  const form = useForm({ queue, timezone, grace, keep_outputs }, { live: true });
+  const [saved, setSaved] = useState(false);
+  const save = async () => {
     const [stored] = await get<object[]>("/documents/Pool");
-    await applyText(JSON.stringify({ ...stored, ...values }));
-    setSaved(values);
+    await applyText(JSON.stringify({ ...stored, ...form.typed }));
+    await refresh();
+    form.forget();
+    setSaved(true);
   };
   return (
     <form className="stack" onSubmit={form.submit(save)}>
@@ -91,7 +94,7 @@ function PoolForm({ pool: { queue, timezone, grace, keep_outputs } }: { pool: Po
             {t("Save", "保存")}
           </Button>
           <span className="hint" role="status">
-            {saved === form.values && t("Saved.", "已保存。")}
+            {saved && Object.keys(form.typed).length === 0 && t("Saved.", "已保存。")}
           </span>
         </div>
       )}

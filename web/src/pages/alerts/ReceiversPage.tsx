@@ -1,11 +1,11 @@
-import { Checkbox, NativeSelect, TextInput } from "@mantine/core";
+import { Checkbox, MultiSelect, NativeSelect, TextInput } from "@mantine/core";
 import { Plus, Send } from "lucide-react";
 import { useAccount } from "../../api/account";
 import { path, send } from "../../api/client";
-import { deleteDocument, saveDocument, useDocuments } from "../../api/documents";
+import { deleteDocument, saveDocument, useDocuments, useNames } from "../../api/documents";
 import { useList } from "../../api/live";
 import { moment, number } from "../../lib/format";
-import { language, t } from "../../lib/language";
+import { language, languages, t } from "../../lib/language";
 import { listIn, unlessEmpty } from "../../lib/typed";
 import { useSection } from "../../shell/sections";
 import { Confirm, DialogForm, Opener } from "../../ui/dialogs";
@@ -64,7 +64,7 @@ function ReceiverForm({ receiver }: { receiver?: Receiver }) {
     from: receiver?.from ?? "",
     to: receiver?.to?.join(", ") ?? "",
     hears: receiver?.hears ?? ["alerts"],
-    teams: receiver?.teams?.join(", ") ?? "",
+    teams: receiver?.teams ?? [],
     language: receiver?.language ?? language(),
   });
   const { type } = form.values;
@@ -80,7 +80,6 @@ function ReceiverForm({ receiver }: { receiver?: Receiver }) {
       plaintext: mail && values.plaintext,
       from: mail ? unlessEmpty(values.from) : undefined,
       to: mail ? listIn(values.to) : [],
-      teams: listIn(values.teams),
     });
   return (
     <DialogForm form={form} verb={t("Save", "保存")} act={save}>
@@ -137,17 +136,11 @@ function ReceiverForm({ receiver }: { receiver?: Receiver }) {
         </div>
       </Checkbox.Group>
       <More>
-        <NativeSelect
-          label={t("Language", "语言")}
-          data={[
-            { value: "en", label: "English" },
-            { value: "zh", label: "中文" },
-          ]}
-          {...form.text("language")}
-        />
-        <TextInput
+        <NativeSelect label={t("Language", "语言")} data={languages} {...form.text("language")} />
+        <MultiSelect
           label={t("Only these teams' notices", "仅限这些团队的通知")}
-          {...form.text("teams")}
+          data={useNames("Team")}
+          {...form.several("teams")}
         />
         {mail && (
           <Checkbox label={t("Send without TLS", "不使用 TLS 发送")} {...form.check("plaintext")} />

@@ -1,5 +1,5 @@
 import { Button } from "@mantine/core";
-import { lazy, Suspense } from "react";
+import { lazy, Suspense, useState } from "react";
 import { Link, Navigate, Route, Routes, useParams } from "react-router";
 import { useAccount } from "../../api/account";
 import { path, send } from "../../api/client";
@@ -14,6 +14,7 @@ import { Log } from "./Log";
 import { Outputs } from "./Outputs";
 import type { JobValues } from "./request";
 import { commandOf, Summary } from "./Summary";
+import { uploadedFolder } from "./upload";
 
 const Terminal = lazy(() => import("./Terminal"));
 
@@ -27,7 +28,12 @@ function valuesLike(job: Job): Partial<JobValues> {
     model,
     gpus,
     time: job.time ?? "",
-    image: job.image ?? "",
+    image: job.environment ? "" : (job.image ?? ""),
+    environment: job.environment ?? "",
+    class: job.class ?? "",
+    max_cost: job.max_cost ?? "",
+    array: job.elements ? String(job.array) : "",
+    workdir: job.workdir === uploadedFolder ? "" : (job.workdir ?? ""),
     outputs: job.outputs.join(", "),
     nodes: job.nodes > 1 ? String(job.nodes) : "",
   };
@@ -75,6 +81,10 @@ function Shown({ job }: { job: Job }) {
   const single = !job.elements;
   const reads = single && handles(job);
   const enters = single && (admin || job.user === user);
+  // Once it is open it stays so behind the other tabs, since closing it hangs up on its shell.
+  const atTerminal = useParams()["*"] === "terminal";
+  const [hadTerminal, setHadTerminal] = useState(false);
+  if (atTerminal && !hadTerminal) setHadTerminal(true);
   const charts = (
     <History
       whole
@@ -92,7 +102,7 @@ function Shown({ job }: { job: Job }) {
       tabs={[
         [home, t("Summary", "概况")],
         reads && [`${home}/log`, t("Log", "日志")],
-        single && [`${home}/charts`, t("Charts", "图表")],
+        [`${home}/charts`, t("Charts", "图表")],
         enters && [`${home}/terminal`, t("Terminal", "终端")],
         reads && [`${home}/outputs`, t("Outputs", "输出")],
       ]}
@@ -101,11 +111,16 @@ function Shown({ job }: { job: Job }) {
         <Routes>
           <Route index element={<Summary job={job} />} />
           {reads && <Route path="log" element={<Log job={job} />} />}
-          {single && <Route path="charts" element={charts} />}
-          {enters && <Route path="terminal" element={<Terminal job={job} />} />}
+          <Route path="charts" element={charts} />
+          {enters && <Route path="terminal" element={null} />}
           {reads && <Route path="outputs" element={<Outputs job={job} />} />}
           <Route path="*" element={<Navigate to={home} replace />} />
         </Routes>
+        {enters && (atTerminal || hadTerminal) && (
+          <div hidden={!atTerminal}>
+            <Terminal job={job} />
+          </div>
+        )}
       </Suspense>
     </Page>
   );

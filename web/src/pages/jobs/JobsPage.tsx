@@ -86,7 +86,7 @@ function JobTable({ jobs }: { jobs: JobLine[] }) {
   );
 }
 
-function Found({ filters }: { filters: Query }) {
+export function Found({ filters }: { filters: Query }) {
   const query = JSON.stringify(filters);
   const [turned, setTurned] = useState({ query, marks: [] as string[] });
   const marks = turned.query === query ? turned.marks : [];
@@ -123,6 +123,26 @@ function Found({ filters }: { filters: Query }) {
   );
 }
 
+export function StateFilter({
+  value,
+  onChange,
+}: {
+  value: string;
+  onChange: (state: string) => void;
+}) {
+  return (
+    <NativeSelect
+      aria-label={t("State", "状态")}
+      data={[
+        { value: "", label: t("Any state", "全部状态") },
+        ...choices([...unfinishedStates, ...finishedStates]),
+      ]}
+      value={value}
+      onChange={({ target }) => onChange(target.value)}
+    />
+  );
+}
+
 export function JobsPage() {
   const { user } = useAccount();
   const [typed, setName] = useParameter("name");
@@ -135,15 +155,7 @@ export function JobsPage() {
       <Panel>
         <div className="row">
           <SearchBox label={t("Find by name", "按名称查找")} value={typed} onChange={setName} />
-          <NativeSelect
-            aria-label={t("State", "状态")}
-            data={[
-              { value: "", label: t("Any state", "全部状态") },
-              ...choices([...unfinishedStates, ...finishedStates]),
-            ]}
-            value={state}
-            onChange={({ target }) => setState(target.value)}
-          />
+          <StateFilter value={state} onChange={setState} />
           <TeamFilter value={team} onChange={setTeam} />
           <Checkbox
             label={t("Only mine", "只看我的")}

@@ -1,15 +1,17 @@
 import { Button, FileInput, NativeSelect, Textarea, TextInput } from "@mantine/core";
 import { useDebouncedValue } from "@mantine/hooks";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { useLocation, useNavigate } from "react-router";
 import { useAccount } from "../../api/account";
-import { path, send } from "../../api/client";
+import { ApiError, ask, path, send } from "../../api/client";
 import { useNames } from "../../api/documents";
 import type { Job, Why } from "../../api/jobs";
 import { useLive } from "../../api/live";
 import { useModels } from "../../api/pool";
 import { t } from "../../lib/language";
 import { EnvironmentField } from "../../ui/EnvironmentField";
+import { said } from "../../lib/phrases";
+import { Notice } from "../../ui/Notice";
 import { useTeams } from "../../ui/filters";
 import { useForm } from "../../ui/form";
 import type { Form } from "../../ui/form";
@@ -20,13 +22,20 @@ import type { JobValues } from "./request";
 import { upload } from "./upload";
 import { ClusterScores, Prospect } from "./why";
 
-function FurtherFields({ form }: { form: Form<JobValues> }) {
+function FurtherFields({ form, open }: { form: Form<JobValues>; open: boolean }) {
   const shared = t("The cards' share", "按卡数分摊");
   return (
-    <More>
+    <More open={open}>
       <TextInput
         label={t("Folder", "工作目录")}
-        description={t("On the node. Left empty: your home.", "节点上的路径；留空则为你的主目录。")}
+        description={
+          useAccount().unix
+            ? t("On the node. Left empty: your home.", "节点上的路径；留空则为你的主目录。")
+            : t(
+                "On the node. Left empty: a new one, of which only outputs are kept.",
+                "节点上的路径；留空则使用临时目录，只保留指定的输出。",
+              )
+        }
         {...form.text("workdir")}
       />
       <TextInput
@@ -78,48 +87,58 @@ function FurtherFields({ form }: { form: Form<JobValues> }) {
   );
 }
 
-function hasFolder(values: JobValues, files: File[]): boolean {
-  // Outputs are kept only of a job that works in a copy.
-  return files.length > 0 || (values.outputs.trim() !== "" && values.workdir.trim() === "");
-}
-
-function CommandLine({ values, files }: { values: JobValues; files: File[] }) {
+function CommandLine({ values, inCopy }: { values: JobValues; inCopy: boolean }) {
   try {
-    return <Snippet>{commandLine(fieldsOf(values), hasFolder(values, files))}</Snippet>;
+    return <Snippet>{commandLine(fieldsOf(values), inCopy)}</Snippet>;
   } catch (error) {
     return <p className="hint">{(error as Error).message}</p>;
   }
 }
 
+/** By user: what was typed and not submitted. It outlasts the page and the session, but not the tab. */
+const drafts = new Map<string, JobValues>();
+
 export function NewJobPage() {
   const navigate = useNavigate();
-  const { teams: own, admin } = useAccount();
+  const { user, unix, teams: own, admin } = useAccount();
   const teams = useTeams();
   const earlier = useLocation().state as Partial<JobValues> | null;
-  const form = useForm({
-    ...blankJob,
-    team: teams.length > 1 || admin ? (own[0] ?? "") : "",
-    ...earlier,
-  });
+  const team = teams.length > 1 || admin ? (own[0] ?? "") : "";
+  const form = useForm({ ...blankJob, team, ...(earlier ?? drafts.get(user)) });
   const { values } = form;
+  useEffect(() => void drafts.set(user, values), [user, values]);
   const [files, setFiles] = useState<File[]>([]);
   const models = new Set([...useModels(), values.model].filter(Boolean));
 
   const [settled] = useDebouncedValue(values, 300);
   const outlook = useLive(
     ["dry-run", settled],
-    async () => send<Why>("POST", "/dry-run", { command: "true", ...fieldsOf(settled) }),
+    async () => ask<Why>("/dry-run", { command: "true", ...fieldsOf(settled) }),
     { every: 5, smooth: true },
   );
 
+  // Only of a copy are outputs kept, and a user without a Unix account has no home to work in.
+  const inCopy =
+    files.length > 0 || (!values.workdir.trim() && (values.outputs.trim() !== "" || !unix));
   const submit = async () => {
     const fields = fieldsOf(values);
-    const caller = hasFolder(values, files) && fields.command ? await upload(files) : undefined;
-    await navigate(path`/jobs/${(await send<Job>("POST", "/jobs", { ...fields, caller })).id}`);
+    const caller = inCopy && fields.command ? await upload(files) : undefined;
+    const job = await send<Job>("POST", "/jobs", { ...fields, caller });
+    if (job.state === "rejected") throw new ApiError(409, said(job.reason));
+    drafts.delete(user);
+    await navigate(path`/jobs/${job.id}`);
   };
 
   return (
     <Page title={t("New job", "新建作业")} above={["/jobs", t("Jobs", "作业")]}>
+      {earlier && (
+        <Notice tone="busy">
+          {t(
+            "Files, variables, secrets, card memory, CPUs, RAM and what only the command line can set were not copied.",
+            "文件、环境变量、密钥、显存、CPU、内存以及只能在命令行设置的选项未被复制。",
+          )}
+        </Notice>
+      )}
       <div className="split">
         <Panel>
           <form className="stack" onSubmit={form.submit(submit)}>
@@ -181,7 +200,7 @@ export function NewJobPage() {
                 {...form.text("outputs")}
               />
             </div>
-            <FurtherFields form={form} />
+            <FurtherFields form={form} open={earlier !== null} />
             {form.problem}
             <div className="row">
               <Button type="submit" loading={form.busy}>
@@ -197,7 +216,7 @@ export function NewJobPage() {
             </Loaded>
           </Panel>
           <Panel title={t("The same from a terminal", "等效的命令行")}>
-            <CommandLine values={values} files={files} />
+            <CommandLine values={values} inCopy={inCopy} />
           </Panel>
         </div>
       </div>

@@ -7,10 +7,12 @@ import { t } from "../../lib/language";
 import { said } from "../../lib/phrases";
 import { shellWord } from "../../lib/typed";
 import { toneOf, word } from "../../lib/words";
+import { useParameter } from "../../ui/filters";
 import { Notice } from "../../ui/Notice";
 import { Panel } from "../../ui/page";
 import { Aside, Facts, LinkTo, Snippet, State } from "../../ui/parts";
 import { Table } from "../../ui/Table";
+import { Found, StateFilter } from "./JobsPage";
 import { ClusterScores, placeText, Prospect } from "./why";
 
 export function commandOf({ command }: Job): string {
@@ -60,6 +62,18 @@ function Attempts({ job }: { job: Job }) {
   );
 }
 
+function Elements({ array }: { array: string }) {
+  const [state, setState] = useParameter("state");
+  return (
+    <Panel
+      title={t("Elements", "数组元素")}
+      actions={<StateFilter value={state} onChange={setState} />}
+    >
+      <Found filters={{ array, state }} />
+    </Panel>
+  );
+}
+
 export function Summary({ job }: { job: Job }) {
   const { money } = useAccount();
   const waits = job.state === "queued";
@@ -99,13 +113,10 @@ export function Summary({ job }: { job: Job }) {
             [t("Image", "镜像"), job.image],
             [t("Folder", "工作目录"), job.workdir],
             [t("Elements", "数组元素"), elements.join(", ")],
-            [
-              t("First element", "第一个元素"),
-              job.elements && <LinkTo in="jobs" name={`${job.id}_0`} />,
-            ],
           ]}
         />
       </Panel>
+      {job.elements && <Elements array={job.id} />}
       {job.attempts.length > 0 && <Attempts job={job} />}
       {why && <ClusterScores why={why} />}
     </>

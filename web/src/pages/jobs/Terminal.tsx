@@ -8,6 +8,7 @@ import { SquareTerminal } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { get, path } from "../../api/client";
 import type { Job } from "../../api/jobs";
+import { isRefusal } from "../../api/live";
 import { t } from "../../lib/language";
 import { styleNonce } from "../../lib/nonce";
 import { Notice } from "../../ui/Notice";
@@ -34,13 +35,17 @@ function allowEmulatorStyles(): () => void {
   return () => Reflect.deleteProperty(document, "createElement");
 }
 
-function endingText(how: Ending): string {
+const retryMs = 2000;
+
+function endingText(how: Ending, hadOpened: boolean): string {
   if ("refused" in how) return how.refused;
   if ("exit" in how) return t("The shell has ended.", "终端会话已结束。");
-  return t(
-    "The connection was cut, or you have eight terminals open already.",
-    "连接已断开，或你已打开了八个终端。",
-  );
+  return hadOpened
+    ? t("The connection was cut. Connecting again…", "连接已断开，正在重新连接…")
+    : t(
+        "It could not be opened. You can have eight terminals at once.",
+        "无法打开终端。每人最多同时打开八个。",
+      );
 }
 
 function Screen({ job, rank, spoken }: { job: string; rank: number; spoken: boolean }) {
@@ -66,7 +71,7 @@ function Screen({ job, rank, spoken }: { job: string; rank: number; spoken: bool
     // Tab belongs to the shell, so this is the keyboard's way out.
     screen.attachCustomKeyEventHandler((key) => !(key.key === "Tab" && key.shiftKey));
     fitting.fit();
-    const resizing = new ResizeObserver(() => fitting.fit());
+    const resizing = new ResizeObserver(([entry]) => entry!.contentRect.width > 0 && fitting.fit());
     resizing.observe(box.current!);
     return () => {
       resizing.disconnect();
@@ -83,18 +88,29 @@ function Screen({ job, rank, spoken }: { job: string; rank: number; spoken: bool
     const screen = emulator.current!;
     let stream: ReturnType<typeof openStream> | undefined;
     let left = false;
+    let opened = false;
+    let retry: number | undefined;
+    const end = (words: string, mayPass: boolean) => {
+      if (left) return;
+      setOver(words);
+      if (mayPass) retry = window.setTimeout(() => setTries(tries + 1), retryMs);
+    };
     const connect = () => {
       if (left) return;
       const size = { rank, rows: screen.rows, columns: screen.cols };
       stream = openStream(path`/jobs/${job}/terminal`, size, {
-        opened: () => screen.focus(),
+        opened: () => {
+          opened = true;
+          setOver(null);
+          screen.focus();
+        },
         output: (bytes, taken) => screen.write(bytes, taken),
-        ended: (how) => setOver(endingText(how)),
+        ended: (how) => end(endingText(how, opened), opened && "cut" in how),
       });
     };
     // A browser does not tell why a WebSocket was refused, so that is asked first.
     get(path`/jobs/${job}/entrance`, { rank }).then(connect, (error: Error) =>
-      setOver(error.message),
+      end(error.message, !isRefusal(error)),
     );
     const listeners = [
       screen.onData((typed) => stream?.type(typed)),
@@ -103,6 +119,7 @@ function Screen({ job, rank, spoken }: { job: string; rank: number; spoken: bool
     ];
     return () => {
       left = true;
+      clearTimeout(retry);
       listeners.forEach((listener) => listener.dispose());
       stream?.close();
     };
@@ -151,8 +168,8 @@ export default function Terminal({ job }: { job: Job }) {
       <div className="panel-head">
         <span className="hint">
           {t(
-            "You are inside the job. Shift+Tab leaves the terminal.",
-            "你正在作业内部。按 Shift+Tab 可移出终端。",
+            "Shift+Tab leaves the terminal. A shell opened here ends when you leave this job's page.",
+            "按 Shift+Tab 可移出终端。离开此作业的页面后，这里打开的 shell 会结束。",
           )}
         </span>
         <div className="row">

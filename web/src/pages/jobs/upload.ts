@@ -3,6 +3,8 @@ import { ApiError, get, path, request } from "../../api/client";
 import { bytesIn, sum } from "../../lib/format";
 import { t } from "../../lib/language";
 
+/** What the job's record calls it. On the node it has a path of its own. */
+export const uploadedFolder = "/uploaded";
 const pieceSize = 4 << 20;
 
 async function digestOf(piece: Blob): Promise<string> {
@@ -46,6 +48,5 @@ export async function upload(files: File[]): Promise<object> {
     length.setUint32(0, piece.size);
     await request("PUT", path`/uploads/${id}`, { body: new Blob([length, piece]) });
   }
-  const folder = "/uploaded";
-  return { workdir: folder, upload: { folder, id, insisted: true } };
+  return { workdir: uploadedFolder, upload: { folder: uploadedFolder, id, insisted: true } };
 }

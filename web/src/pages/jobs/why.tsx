@@ -120,7 +120,8 @@ export function Prospect({ why, limit, dry }: { why: Why; limit?: string | null;
 export function ClusterScores({ why }: { why: Why }) {
   const { money } = useAccount();
   // Where nothing is priced or measured, an attempt keeps only the terms of the place that it got.
-  const quotes = why.clusters.length === 0 && why.placement ? [why.placement] : why.clusters;
+  const quotes: Quote[] =
+    why.clusters.length === 0 && why.placement ? [why.placement] : why.clusters;
   if (quotes.length === 0) return null;
   const score = (value: number | undefined) => number(value, 2, 2);
   return (
@@ -133,14 +134,16 @@ export function ClusterScores({ why }: { why: Why }) {
     >
       <Table<Quote>
         label={t("Scores", "评分")}
-        rows={quotes}
+        rows={quotes.filter((quote) => !quote.ruled_out)}
         columns={[
           {
             title: t("Cluster", "集群"),
-            cell: ({ cluster, model, ruled_out }) => (
+            cell: ({ cluster, model }) => (
               <>
                 {cluster}
-                <Aside>{ruled_out ? t("Ruled out: ", "已排除：") + said(ruled_out) : model}</Aside>
+                <Aside>
+                  <span className="unbroken">{model}</span>
+                </Aside>
               </>
             ),
           },
@@ -160,6 +163,14 @@ export function ClusterScores({ why }: { why: Why }) {
           { title: t("Per hour", "每小时"), numeric: true, cell: (quote) => money(quote.hourly) },
         ]}
       />
+      {quotes.map(
+        ({ cluster, ruled_out }) =>
+          ruled_out && (
+            <p key={cluster} className="hint">
+              {t(`${cluster} is ruled out: `, `已排除 ${cluster}：`) + said(ruled_out)}
+            </p>
+          ),
+      )}
     </Panel>
   );
 }

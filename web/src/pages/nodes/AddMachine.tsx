@@ -60,7 +60,7 @@ function MachineForm() {
     <DialogForm
       form={form}
       verb={t("Show the line to paste", "生成加入命令")}
-      act={({ cluster }) => send<IssuedToken>("POST", "/tokens", { kind: "join", cluster })}
+      act={(values) => send<IssuedToken>("POST", "/tokens", { kind: "join", ...values })}
       outcome={(issued) => <Line issued={issued} observe={form.values.observe} />}
     >
       <NativeSelect

@@ -122,7 +122,7 @@ export function NodeActions({ node }: { node: NodeRecord }) {
   );
   return (
     <>
-      {node.state !== "observing" && drain}
+      {(node.state !== "observing" || node.drain) && drain}
       {node.state !== "observing" && burnIn}
       <Opener label={t("Remove", "移除")} variant="default">
         <RemovalForm route={route} busy={node.jobs.length > 0} />

@@ -1,4 +1,3 @@
-import { useParams } from "react-router";
 import { useAccount } from "../../api/account";
 import { path } from "../../api/client";
 import { useList, useRecord } from "../../api/live";
@@ -8,6 +7,7 @@ import { bytesIn, measured, mebibytes, moment, nothing, number, size } from "../
 import { t } from "../../lib/language";
 import { word } from "../../lib/words";
 import { Notice } from "../../ui/Notice";
+import { useSegment } from "../../ui/filters";
 import { Loaded, Page, Panel } from "../../ui/page";
 import { Aside, Facts, LinkTo, State } from "../../ui/parts";
 import { Table } from "../../ui/Table";
@@ -184,6 +184,6 @@ function Shown({ node }: { node: NodeRecord }) {
 }
 
 export function NodePage() {
-  const node = useRecord<NodeRecord>(path`/nodes/${useParams().name!}`);
+  const node = useRecord<NodeRecord>(path`/nodes/${useSegment(2)}`);
   return <Loaded of={node}>{(found) => <Shown node={found} />}</Loaded>;
 }

@@ -2,7 +2,7 @@
 import { Button, NativeSelect, Textarea, TextInput } from "@mantine/core";
 import { Calculator } from "lucide-react";
 import { useState } from "react";
-import { send } from "../../api/client";
+import { ask } from "../../api/client";
 import { nothing, number } from "../../lib/format";
 import { t } from "../../lib/language";
 import { filled, listIn } from "../../lib/typed";
@@ -122,7 +122,7 @@ export function PlannerPage() {
       machine: filled(machine),
       economics: filled({ electricity_per_kwh, use }),
     });
-    setPlan(await send<Plan>("POST", "/plan", { name: "", text }));
+    setPlan(await ask<Plan>("/plan", { name: "", text }));
   };
   return (
     <Page {...useSection()}>

@@ -6,7 +6,7 @@ import { memo, useMemo } from "react";
 import { path } from "../../api/client";
 import type { MapCard, MapNode } from "../../api/pool";
 import { counted, sum } from "../../lib/format";
-import { t } from "../../lib/language";
+import { language, t } from "../../lib/language";
 import { word } from "../../lib/words";
 import { matches, SearchBox, useParameter } from "../../ui/filters";
 import { Panel } from "../../ui/page";
@@ -22,6 +22,7 @@ interface TileProps {
   view: View;
   teams: string[];
   named: boolean;
+  language: string;
 }
 
 function cell(card: MapCard, { node, view, teams }: TileProps) {
@@ -136,7 +137,14 @@ export function CardMap({ nodes }: { nodes: MapNode[] }) {
             </div>
             <div className={named ? "tiles" : "tiles dense"}>
               {members.map((node) => (
-                <Tile key={node.name} node={node} view={view} teams={teams} named={named} />
+                <Tile
+                  key={node.name}
+                  node={node}
+                  view={view}
+                  teams={teams}
+                  named={named}
+                  language={language()}
+                />
               ))}
             </div>
           </div>

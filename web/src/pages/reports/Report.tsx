@@ -121,6 +121,10 @@ function figure(cell: string): string {
   return number(Number(cell), Math.abs(Number(cell)) < 0.01 ? 6 : decimals, decimals);
 }
 
+function words(cell: string) {
+  return <span className={cell.length > 20 ? undefined : "unbroken"}>{cell}</span>;
+}
+
 const mostLargeFigures = 4;
 
 function Figures({ of }: { of: Report["figures"] }) {
@@ -156,7 +160,7 @@ export function ReportView({ report }: { report: Report }) {
                 columns={table.columns.map((column, i) => ({
                   ...column,
                   cell: ({ [i]: cell }: Row) =>
-                    cell == null ? nothing : column.numeric ? figure(cell) : cell,
+                    cell == null ? nothing : column.numeric ? figure(cell) : words(cell),
                 }))}
               />
             )}

@@ -24,7 +24,8 @@ export function UsagePage() {
   const [by, setBy] = useParameter("by", "team");
   const [team, setTeam] = useParameter("team");
   const route = "/reports/usage";
-  const query = { from: midnight(from), to: midnight(to, 1), by, team };
+  const [first, last] = from && to && from > to ? [to, from] : [from, to];
+  const query = { from: midnight(first), to: midnight(last, 1), by, team };
   return (
     <Page
       title={t("Usage and cost", "用量与费用")}

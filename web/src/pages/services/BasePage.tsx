@@ -2,7 +2,7 @@
 import { Button, FileButton } from "@mantine/core";
 import { FileText, Upload } from "lucide-react";
 import { useRef, useState } from "react";
-import { Link, useNavigate, useParams } from "react-router";
+import { Link, useNavigate } from "react-router";
 import { useAccount } from "../../api/account";
 import { path, request, send } from "../../api/client";
 import { deleteDocument } from "../../api/documents";
@@ -12,6 +12,7 @@ import { moment, number, size } from "../../lib/format";
 import { t } from "../../lib/language";
 import { Confirm } from "../../ui/dialogs";
 import { Notice } from "../../ui/Notice";
+import { useSegment } from "../../ui/filters";
 import { Empty, Loaded, Page, Panel } from "../../ui/page";
 import { Aside, State } from "../../ui/parts";
 import { Table } from "../../ui/Table";
@@ -107,7 +108,7 @@ function Documents({ base }: { base: string }) {
 }
 
 export function BasePage() {
-  const { team, name = "" } = useParams();
+  const [team, name] = [useSegment(2), useSegment(3)];
   const key = `${team}/${name}`;
   const { works } = useAccount();
   const navigate = useNavigate();

@@ -1,5 +1,5 @@
 import { Button, TextInput } from "@mantine/core";
-import { Link, useNavigate, useParams } from "react-router";
+import { Link, useNavigate } from "react-router";
 import { useAccount } from "../../api/account";
 import { path, send } from "../../api/client";
 import { deleteDocument } from "../../api/documents";
@@ -13,6 +13,7 @@ import { filled } from "../../lib/typed";
 import { Confirm, DialogForm, Opener } from "../../ui/dialogs";
 import { useForm } from "../../ui/form";
 import { Notice } from "../../ui/Notice";
+import { useSegment } from "../../ui/filters";
 import { Loaded, Page, Panel } from "../../ui/page";
 import { Aside, LinkTo, Snippet, Stat, State } from "../../ui/parts";
 import { Table } from "../../ui/Table";
@@ -23,7 +24,11 @@ function ScaleForm({ service: { name, range } }: { service: Service }) {
     <DialogForm
       form={form}
       verb={t("Save", "保存")}
-      act={(values) => send("POST", path`/services/${name}/scale`, { replicas: filled(values) })}
+      act={(values) =>
+        send("POST", path`/services/${name}/scale`, {
+          replicas: values.max.trim() === "0" ? 0 : filled(values),
+        })
+      }
     >
       <div className="fields">
         <TextInput
@@ -214,6 +219,6 @@ function Shown({ service }: { service: Service }) {
 }
 
 export function ServicePage() {
-  const service = useRecord<Service>(path`/services/${useParams().name!}`, undefined, { every: 2 });
+  const service = useRecord<Service>(path`/services/${useSegment(2)}`, undefined, { every: 2 });
   return <Loaded of={service}>{(found) => <Shown service={found} />}</Loaded>;
 }

@@ -1,4 +1,4 @@
-import { Link, useParams } from "react-router";
+import { Link } from "react-router";
 import { useAccount } from "../../api/account";
 import { path } from "../../api/client";
 import { useList, useRecord } from "../../api/live";
@@ -7,6 +7,7 @@ import { counts, History } from "../../charts/History";
 import { amounts, number } from "../../lib/format";
 import { t } from "../../lib/language";
 import { word } from "../../lib/words";
+import { useSegment } from "../../ui/filters";
 import { Loaded, Page, Panel } from "../../ui/page";
 import { Stat } from "../../ui/parts";
 import { Table } from "../../ui/Table";
@@ -112,6 +113,6 @@ function Shown({ team }: { team: Team }) {
 }
 
 export function TeamPage() {
-  const team = useRecord<Team>(path`/teams/${useParams().name!}`);
+  const team = useRecord<Team>(path`/teams/${useSegment(2)}`);
   return <Loaded of={team}>{(found) => <Shown team={found} />}</Loaded>;
 }

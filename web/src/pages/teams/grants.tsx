@@ -1,7 +1,7 @@
 // Quota beside a team's own: asking for it, and answering.
 import { Autocomplete, TextInput } from "@mantine/core";
 import { useAccount } from "../../api/account";
-import { path, send } from "../../api/client";
+import { ApiError, path, send } from "../../api/client";
 import { useModels } from "../../api/pool";
 import type { Grant } from "../../api/pool";
 import { amounts, moment } from "../../lib/format";
@@ -19,6 +19,11 @@ function RequestForm({ team }: { team: string }) {
       team,
       gpus: { [gpus.trim()]: count.trim() },
       ...filled(rest),
+    }).catch((error: ApiError) => {
+      // To the server the two are one field.
+      throw error.field?.startsWith("gpus.") && !(Number(count) > 0)
+        ? new ApiError(error.status, error.message, "count")
+        : error;
     });
   return (
     <DialogForm form={form} verb={t("Send the request", "提交申请")} act={ask}>
