@@ -77,8 +77,9 @@ def write_log(pool: Pool, program: Path) -> str:
 
 def repeat_the_hour(folder: Path) -> None:
     """Gives the inventory a week to add up. src/stock/hour_file.cpp has the format."""
-    await_that(lambda: any(folder.glob("*.hour")), 400, 1)
-    latest = max(folder.glob("*.hour"))
+    now = time.time()  # the server writes every five minutes
+    await_that(lambda: any(file.stat().st_mtime > now for file in folder.glob("*.hour")), 400, 1)
+    latest = max(folder.glob("*.hour"), key=lambda file: file.stat().st_size)
     version, _, rest = latest.read_bytes().partition(b"\n")
     for back in range(1, 7 * 24):
         start = int(latest.stem) - 3600 * back

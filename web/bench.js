@@ -14,7 +14,7 @@ const mostSlowFrames = 0.05;
 const rows = "main tbody tr";
 const pagesOf = {
   admin: {
-    "": ".tile",
+    "": ".dense path",
     jobs: rows,
     "jobs?state=failed": ".empty",
     "jobs?name=job-7999": rows,
@@ -36,7 +36,7 @@ const pagesOf = {
     notices: "main .panel",
     account: "main form",
   },
-  "user-14": { "": ".tile", jobs: rows, usage: rows },
+  "user-14": { "": ".dense path", jobs: rows, usage: rows },
   newcomer: { jobs: "main .panel" },
 };
 

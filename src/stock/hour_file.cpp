@@ -8,6 +8,7 @@ namespace {
 constexpr std::string_view any_version = "gpuyard-stock ";
 constexpr std::string_view first_line = "gpuyard-stock 1\n";
 constexpr std::size_t checksum_size = 16;
+constexpr std::size_t usual_uses = 16;
 constexpr int most_bits = 35;  // of any number, so that no sum of them can overflow
 
 // A word is spelled out the first time, and goes by its number from then on.
@@ -97,7 +98,9 @@ void write(const CardHour& card, Writer& out) {
 CardHour read_card(Reader& in) {
   CardHour card{static_cast<std::uint32_t>(in.number()), in.word(), static_cast<Slots>(in.number()),
                 in.number()};
-  for (std::size_t left = in.count(); left > 0; --left) {
+  std::size_t left = in.count();
+  card.uses.reserve(std::min(left, usual_uses));
+  for (; left > 0; --left) {
     card.uses.push_back({{in.word(), in.word()},
                          static_cast<Slots>(in.number()),
                          {in.number(), in.number(), in.number()}});

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 
 #include "os/file.h"
 #include "os/system.h"
@@ -113,9 +114,18 @@ Result<int> Stocktaker::recall(std::int64_t from, std::int64_t to,
   }();
   const auto wanted = [&](std::int64_t start) { return start + hour_s > from && start < to; };
   int unread = 0;
-  for (const std::int64_t start : TRY(stored_hours())) {
-    if (!wanted(start) || start == latest.start) continue;
-    const Result<Hour> hour = load(start);
+  auto starts = TRY(stored_hours());
+  std::erase_if(starts,
+                [&](std::int64_t start) { return !wanted(start) || start == latest.start; });
+  // Reading an hour takes about as long as adding it up, so the next is read meanwhile.
+  const auto read = [&](std::size_t place) {
+    return place < starts.size() ? std::async([this, start = starts[place]] { return load(start); })
+                                 : std::future<Result<Hour>>();
+  };
+  std::size_t place = 0;
+  for (auto coming = read(place); coming.valid();) {
+    const Result<Hour> hour = coming.get();
+    coming = read(++place);
     if (hour) each(*hour);
     if (!hour && hour.error().fault != Fault::not_found) ++unread;  // else it was just pruned
   }

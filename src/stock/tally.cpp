@@ -50,7 +50,7 @@ struct Tally::Crowd {
   Headcount all;
   std::vector<std::pair<MachineTally*, Headcount>> machines;
   std::map<std::string_view, Headcount> clusters;
-  std::map<std::string_view, BySlot> teams;
+  std::unordered_map<std::string_view, BySlot> teams;
 };
 
 int Spread::ranked(std::int64_t rank, std::int64_t slots) const {
@@ -127,23 +127,34 @@ Person Tally::person_for(const Who& who, const std::string& cluster) const {
   return {"", who.name, cluster == default_name ? who.name : cluster};
 }
 
+std::pair<const Person, HeldTime>& Tally::entry_for(const Who& who, const std::string& cluster) {
+  key_.assign(who.name).append(1, '\0').append(who.team).append(1, '\0').append(cluster);
+  auto*& entry = entries_[key_];
+  if (entry == nullptr) entry = &*people.try_emplace(person_for(who, cluster)).first;
+  return *entry;
+}
+
 // Gives the slots in which it was held.
 Slots Tally::add_card(const CardHour& card, const std::string& cluster, MachineTally& machine,
                       Crowd& crowd) {
   Sums own;
   own.seen_ms = card.seen_ms;
   Slots held = 0;
-  std::map<std::string_view, Slots> counted;  // for each team, so that a card counts once
+  std::vector<std::pair<const BySlot*, Slots>>
+      counted;  // for each team, so that a card counts once
+  counted.reserve(card.uses.size());
   for (const Use& use : card.uses) {
-    auto& [person, time] = *people.try_emplace(person_for(use.who, cluster)).first;
+    auto& [person, time] = entry_for(use.who, cluster);
     time += use.time;
     own += use.time;
     machine.held_ms[&person] += use.time.held_ms;
     held |= use.slots;
     if (person.team.empty()) continue;
-    Slots& before = counted[person.team];
-    count(crowd.teams[person.team], use.slots & ~before);
-    before |= use.slots;
+    BySlot& of_team = crowd.teams[person.team];
+    Slots before = 0;
+    for (const auto& [team, slots] : counted) before |= team == &of_team ? slots : 0;
+    count(of_team, use.slots & ~before);
+    counted.emplace_back(&of_team, use.slots);
   }
   machine.sums.add(own);
   if (const auto known = machine.cards.find(card.key); known != machine.cards.end())

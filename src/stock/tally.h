@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "model/config.h"
@@ -114,6 +115,7 @@ class Tally {
   using Crowds = std::map<std::string_view, Crowd>;  // by model
 
   Person person_for(const Who& who, const std::string& cluster) const;
+  std::pair<const Person, HeldTime>& entry_for(const Who& who, const std::string& cluster);
   void add_node(const std::string& name, const NodeHour& node, Crowds& crowds);
   Slots add_card(const CardHour& card, const std::string& cluster, MachineTally& machine,
                  Crowd& crowd);
@@ -121,6 +123,9 @@ class Tally {
 
   const Config& config_;
   ByName<const User*> by_account_;  // null for an account that several users share
+  // A week of a large pool has millions of uses, by few people.
+  std::unordered_map<std::string, std::pair<const Person, HeldTime>*> entries_;
+  std::string key_;
 };
 
 }  // namespace gpuyard::stock

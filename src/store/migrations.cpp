@@ -103,7 +103,8 @@ ALTER TABLE ledger ADD COLUMN estimated INTEGER;
 ALTER TABLE ledger ADD COLUMN output_price INTEGER;
 )sql",
     // Signing in to the console. A link is a session that has yet to be opened.
-    // A join token may be only for observing.
+    // A join token may be only for observing. The indexes let jobs be searched without
+    // reading their bodies.
     R"sql(
 CREATE TABLE passwords (user_name TEXT PRIMARY KEY, hash TEXT NOT NULL);
 CREATE TABLE sessions (
@@ -112,6 +113,8 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_user ON sessions (user_name, created_at);
 CREATE INDEX sessions_by_end ON sessions (expires_at);
 ALTER TABLE tokens ADD COLUMN observe INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX submissions_in_brief ON submissions (id, user_name, team, name);
+CREATE INDEX finished_jobs ON jobs (state, submission, element) WHERE finished = 1;
 )sql",
     // Alerts and notices. A mark says how far a submission's owner has been told of one kind. The
     // notifier's records are its alerts, its outbox and its counters.

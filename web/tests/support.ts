@@ -43,7 +43,7 @@ export async function audit(page: Page): Promise<void> {
     nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
   );
   expect.soft(findings, page.url()).toEqual([]);
-  await expect(page.locator("main b:not([class]), main img")).toHaveCount(0);
+  await expect(page.locator("main b, main img")).toHaveCount(0);
 }
 
 type Scope = Page | Locator;

@@ -105,7 +105,7 @@ function optionsFor(
   };
 }
 
-export default function Chart(props: Props) {
+export function Chart(props: Props) {
   const { title, from, step, lines, format } = props;
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<Plot>(null);

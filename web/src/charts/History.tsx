@@ -1,15 +1,14 @@
 // A panel of charts from one of the API's histories.
 import { SegmentedControl } from "@mantine/core";
 import { ChartLine } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
+import { useState } from "react";
 import { get } from "../api/client";
 import { useLive } from "../api/live";
 import { duration, mebibytes, measured, now, number } from "../lib/format";
 import { t } from "../lib/language";
-import { Empty, Loaded, Panel, Waiting } from "../ui/page";
+import { Empty, Loaded, Panel } from "../ui/page";
+import { Chart } from "./Chart";
 import type { Scale } from "./Chart";
-
-const Chart = lazy(() => import("./Chart"));
 
 interface Series {
   measure: string;
@@ -119,13 +118,11 @@ export function History({ title, route, charts, whole }: Props) {
             );
           }
           return (
-            <Suspense fallback={<Waiting />}>
-              <div className="halves">
-                {drawn.map((chart) => (
-                  <Chart key={chart.title} {...chart} from={from + skipped * step} step={step} />
-                ))}
-              </div>
-            </Suspense>
+            <div className="halves">
+              {drawn.map((chart) => (
+                <Chart key={chart.title} {...chart} from={from + skipped * step} step={step} />
+              ))}
+            </div>
           );
         }}
       </Loaded>

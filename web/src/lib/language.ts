@@ -19,8 +19,7 @@ export function locale(): string {
 
 /**
  * Both wordings stand where they are used, so neither can be missing or left behind.
- * Call it while drawing: a change of language draws everything again, but for what is
- * memoised, which must depend on `language()`.
+ * Call it while drawing: a change of language draws everything again.
  */
 export function t(english: string, chinese: string): string {
   return language() === "zh" ? chinese : english;

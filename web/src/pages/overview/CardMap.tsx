@@ -2,47 +2,23 @@
 import "./overview.css";
 
 import { SegmentedControl } from "@mantine/core";
-import { memo, useMemo } from "react";
+import { Link } from "react-router";
 import { path } from "../../api/client";
-import type { MapCard, MapNode } from "../../api/pool";
+import type { MapNode } from "../../api/pool";
 import { counted, sum } from "../../lib/format";
-import { language, t } from "../../lib/language";
+import { t } from "../../lib/language";
 import { word } from "../../lib/words";
 import { matches, SearchBox, useParameter } from "../../ui/filters";
 import { Panel } from "../../ui/page";
 import { State } from "../../ui/parts";
-import { colouredTeams, describeCard, legendOf, paintOf, teamPaint } from "./colouring";
+import { colouredTeams, describeCard, layersOf, legendOf } from "./colouring";
 import type { View } from "./colouring";
+import { DenseMap } from "./DenseMap";
 
-/** With more nodes than this, they are drawn without their names. */
+/** With more nodes than this, they are drawn small and without their names. */
 const mostNamed = 60;
 
-interface TileProps {
-  node: MapNode;
-  view: View;
-  teams: string[];
-  named: boolean;
-  language: string;
-}
-
-function cell(card: MapCard, { node, view, teams }: TileProps) {
-  const holders = view === "holder" ? (card.holders ?? []) : [];
-  const whole = holders.find((holder) => holder.share == null);
-  return (
-    <i
-      key={card.index}
-      className={whole ? teamPaint(whole.team, teams) : paintOf(card, node, view)}
-    >
-      {!whole &&
-        holders.map(({ job, team, share = 1 }) => (
-          <b key={job} className={teamPaint(team, teams)} style={{ height: `${share * 100}%` }} />
-        ))}
-    </i>
-  );
-}
-
-const Tile = memo(function Tile(props: TileProps) {
-  const { node, named } = props;
+function Tile({ node, view, teams }: { node: MapNode; view: View; teams: string[] }) {
   const models = [...new Set(node.cards.map((card) => card.model))].join(", ");
   const held = node.cards.filter((card) => card.holders).length;
   const inUse = t(
@@ -50,39 +26,37 @@ const Tile = memo(function Tile(props: TileProps) {
     `${node.cards.length} 张卡中 ${held} 张在用`,
   );
   return (
-    <a
+    <Link
       className="tile"
-      href={path`#/nodes/${node.name}`}
+      to={path`/nodes/${node.name}`}
       aria-label={`${node.name}, ${models}, ${word(node.state)}, ${inUse}`}
-      // Thousands of these are not worth writing before one is pointed at.
-      onPointerOver={({ target }) => {
-        const pointed = (target as Element).closest("i");
-        const card = pointed && node.cards[[...pointed.parentNode!.children].indexOf(pointed)];
-        if (card) pointed.title = describeCard(card, node);
-      }}
     >
-      {named && (
-        <span className="tile-name">
-          <strong>{node.name}</strong>
-          {node.state === "online" ? (
-            <small>{models || t("No cards", "无显卡")}</small>
-          ) : (
-            <State of={node.state} />
-          )}
-        </span>
-      )}
-      <span className="cells">{node.cards.map((card) => cell(card, props))}</span>
-    </a>
+      <span className="tile-name">
+        <strong>{node.name}</strong>
+        {node.state === "online" ? (
+          <small>{models || t("No cards", "无显卡")}</small>
+        ) : (
+          <State of={node.state} />
+        )}
+      </span>
+      <span className="cells">
+        {node.cards.map((card) => (
+          <i key={card.index} title={describeCard(card, node)}>
+            {layersOf(card, node, view, teams).map(([paint, share], i) => (
+              <i key={i} className={paint} style={{ height: `${100 * share}%` }} />
+            ))}
+          </i>
+        ))}
+      </span>
+    </Link>
   );
-});
+}
 
 export function CardMap({ nodes }: { nodes: MapNode[] }) {
   const [asked, setView] = useParameter("by", "holder");
   const view = asked === "load" || asked === "health" ? asked : "holder";
   const [wanted, setWanted] = useParameter("find");
-  // Through its text, so that the tiles see the same list for as long as it is the same.
-  const teamsText = JSON.stringify(colouredTeams(nodes));
-  const teams = useMemo(() => JSON.parse(teamsText) as string[], [teamsText]);
+  const teams = colouredTeams(nodes);
 
   const shown = nodes.filter(
     (node) =>
@@ -114,7 +88,7 @@ export function CardMap({ nodes }: { nodes: MapNode[] }) {
   );
   return (
     <Panel title={t("Cards", "显卡分布")} actions={controls}>
-      <ul className="legend">
+      <ul className={named ? "legend" : "legend flat"}>
         {legendOf(view, teams).map(([paint, meaning]) => (
           <li key={paint}>
             <i className={paint} />
@@ -135,18 +109,23 @@ export function CardMap({ nodes }: { nodes: MapNode[] }) {
               </span>
               {members.some((node) => node.simulated) && <State of="simulated" />}
             </div>
-            <div className={named ? "tiles" : "tiles dense"}>
-              {members.map((node) => (
-                <Tile
-                  key={node.name}
-                  node={node}
-                  view={view}
-                  teams={teams}
-                  named={named}
-                  language={language()}
-                />
-              ))}
-            </div>
+            {named ? (
+              <div className="tiles">
+                {members.map((node) => (
+                  <Tile key={node.name} node={node} view={view} teams={teams} />
+                ))}
+              </div>
+            ) : (
+              <DenseMap
+                nodes={members}
+                view={view}
+                teams={teams}
+                label={t(
+                  `The cards of ${cluster}. Search for a node to see it alone.`,
+                  `${cluster} 的显卡。搜索节点可单独查看。`,
+                )}
+              />
+            )}
           </div>
         );
       })}

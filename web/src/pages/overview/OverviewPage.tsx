@@ -22,7 +22,7 @@ function Spend() {
   const rows = useList<UsageRow>(
     "/usage",
     { by: "cluster", from: monthStart() },
-    { every: 30 },
+    { every: 300 },
   ).data;
   const spentOn = (simulated: boolean) =>
     sum(rows ?? [], (row) => (row.simulated === simulated ? Number(row.cost) : 0));
@@ -156,7 +156,7 @@ function Alarm() {
   const more = t(`${others.length} more`, `另有 ${others.length} 条`);
   return (
     <Notice tone={first.severity === "critical" ? "bad" : "wait"}>
-      {first.summary} <Link to="/alerts">{others.length ? more : t("Details", "详情")}</Link>
+      {first.summary} · <Link to="/alerts">{others.length ? more : t("Details", "详情")}</Link>
     </Notice>
   );
 }
@@ -178,38 +178,40 @@ export function OverviewPage() {
     <Page title={t("Overview", "总览")} actions={!empty && <NewJobButton />}>
       <Alarm />
       <PasswordHint />
-      <Loaded of={overview}>
-        {(pool) =>
-          empty ? (
-            <FirstSteps />
-          ) : (
-            <>
-              <Figures overview={pool} />
-              <CardMap nodes={pool.nodes} />
-              <div className="halves">
-                <Capacity {...pool.capacity} />
-                <Queue length={pool.jobs.queued ?? 0} />
-              </div>
-              <History
-                title={t("Over time", "变化趋势")}
-                route="/history"
-                charts={[
-                  {
-                    ...counts,
-                    title: t("Cards", "卡"),
-                    measures: { used: t("In use", "使用中"), free: t("Free", "空闲") },
-                  },
-                  {
-                    ...counts,
-                    title: t("Jobs", "作业"),
-                    measures: { running: t("Running", "运行中"), queued: t("Queued", "排队中") },
-                  },
-                ]}
-              />
-            </>
-          )
-        }
-      </Loaded>
+      {empty ? (
+        <FirstSteps />
+      ) : (
+        <>
+          <Loaded of={overview}>
+            {(pool) => (
+              <>
+                <Figures overview={pool} />
+                <CardMap nodes={pool.nodes} />
+              </>
+            )}
+          </Loaded>
+          <div className="halves">
+            {overview.data && <Capacity {...overview.data.capacity} />}
+            <Queue length={overview.data?.jobs.queued ?? 0} />
+          </div>
+          <History
+            title={t("Over time", "变化趋势")}
+            route="/history"
+            charts={[
+              {
+                ...counts,
+                title: t("Cards", "卡"),
+                measures: { used: t("In use", "使用中"), free: t("Free", "空闲") },
+              },
+              {
+                ...counts,
+                title: t("Jobs", "作业"),
+                measures: { running: t("Running", "运行中"), queued: t("Queued", "排队中") },
+              },
+            ]}
+          />
+        </>
+      )}
     </Page>
   );
 }

@@ -1,7 +1,7 @@
 // What the colours on the map mean.
 import type { MapCard, MapNode } from "../../api/pool";
 import { colourCount } from "../../charts/colours";
-import { measured } from "../../lib/format";
+import { measured, sum } from "../../lib/format";
 import { t } from "../../lib/language";
 import { healthWord, word } from "../../lib/words";
 
@@ -20,16 +20,15 @@ export function colouredTeams(nodes: MapNode[]): string[] {
   return largest.map(([team]) => team).sort();
 }
 
-export function teamPaint(team: string, teams: string[]): string {
+function teamPaint(team: string, teams: string[]): string {
   return teams.includes(team) ? `team-${teams.indexOf(team)}` : "team-other";
 }
 
-export function isOffered(card: MapCard, node: MapNode): boolean {
+function isOffered(card: MapCard, node: MapNode): boolean {
   return node.state === "online" && (card.service === "open" || card.service === "last_resort");
 }
 
-/** For the holder's view, this is what the holders are drawn over. */
-export function paintOf(card: MapCard, node: MapNode, view: View): string {
+function paintOf(card: MapCard, node: MapNode, view: View): string {
   if (view === "health") return `health-${card.health}`;
   if (view === "load") {
     const load = card.load_percent;
@@ -39,6 +38,18 @@ export function paintOf(card: MapCard, node: MapNode, view: View): string {
   }
   if (card.health === "failed") return "health-failed";
   return isOffered(card, node) ? "free" : "withheld";
+}
+
+/** From the bottom up, each with its share of the card. */
+export function layersOf(card: MapCard, node: MapNode, view: View, teams: string[]) {
+  const holders = view === "holder" ? (card.holders ?? []) : [];
+  const layers = holders.map(({ team, share = 1 }): [string, number] => [
+    teamPaint(team, teams),
+    share,
+  ]);
+  const rest = 1 - sum(layers, ([, share]) => share);
+  if (rest > 0) layers.push([paintOf(card, node, view), rest]);
+  return layers;
 }
 
 export function legendOf(view: View, teams: string[]): Legend {

@@ -20,7 +20,7 @@ export function InventoryPage() {
   );
   return (
     <Page {...useSection()} actions={<Exports route={route} query={{}} />}>
-      <Loaded of={useReport(route, {})}>
+      <Loaded of={useReport(route, {}, 600)}>
         {(report) =>
           isEmpty(report) ? (
             none

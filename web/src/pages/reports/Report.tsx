@@ -37,8 +37,8 @@ export interface Report {
   quotas_yaml?: string;
 }
 
-export function useReport(route: string, query: Query) {
-  return useRecord<Report>(route, { ...query, language: language() }, { every: 30, smooth: true });
+export function useReport(route: string, query: Query, every: number) {
+  return useRecord<Report>(route, { ...query, language: language() }, { every, smooth: true });
 }
 
 export function isEmpty({ sections }: Report): boolean {

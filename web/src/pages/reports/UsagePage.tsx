@@ -58,7 +58,7 @@ export function UsagePage() {
         />
         <TeamFilter value={team} onChange={setTeam} />
       </div>
-      <Loaded of={useReport(route, query)}>
+      <Loaded of={useReport(route, query, 60)}>
         {(report) =>
           isEmpty(report) ? (
             <Panel>
