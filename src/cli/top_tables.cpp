@@ -17,7 +17,8 @@ constexpr Duration long_idle = 1min;
 // In ASCII, since Chinese terminals disagree about the width of block characters.
 Cell bar(std::optional<double> percent) {
   if (!percent) return {"", Tone::faint};
-  const auto filled = static_cast<std::size_t>(std::clamp(*percent, 0.0, 100.0) / bar_width + 0.5);
+  const auto filled =
+      static_cast<std::size_t>(std::lround(std::clamp(*percent, 0.0, 100.0) / bar_width));
   return {text("[{:<{}}]", std::string(filled, '|'), bar_width),
           filled > 0 ? Tone::good : Tone::faint};
 }

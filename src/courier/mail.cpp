@@ -66,7 +66,7 @@ Status send_mail(const Parcel& parcel) {
   call.set(CURLOPT_UPLOAD, 1L);
   call.set(CURLOPT_READFUNCTION, on_read);
   call.set(CURLOPT_READDATA, &unsent);
-  const Status sent = call.perform();
+  Status sent = call.perform();
   const std::string& complaint = call.complaint();
   if (sent || complaint.empty()) return sent;
 

@@ -8,7 +8,6 @@ namespace gpuyard::notify {
 namespace {
 
 using store::Notice;
-using store::NoticeKind;
 using Alike = std::vector<const Alert*>;
 
 constexpr std::size_t names_in_a_line = 40;
@@ -45,7 +44,7 @@ constexpr std::array<std::array<Phrase, 2>, names_of(AlertKind{}).size()> tallie
 std::string listed(std::vector<std::string> items, Language language) {
   const std::size_t all = items.size();
   if (all > names_in_a_line) items.resize(names_in_a_line);
-  const std::string list = joined(items, language == Language::zh ? "、" : ", ");
+  std::string list = joined(items, language == Language::zh ? "、" : ", ");
   if (all == items.size()) return list;
   return Phrase{"{} and {} more", "{} 及另外 {} 个"}(language, list, all - items.size());
 }

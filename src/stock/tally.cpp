@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace gpuyard::stock {
 namespace {
@@ -55,8 +56,8 @@ struct Tally::Crowd {
 
 int Spread::ranked(std::int64_t rank, std::int64_t slots) const {
   std::int64_t above = slots - rank;
-  for (auto at = times_.rbegin(); at != times_.rend(); ++at) {
-    if ((above -= at->second) < 0) return at->first;
+  for (const auto& [cards, times] : std::views::reverse(times_)) {
+    if ((above -= times) < 0) return cards;
   }
   return 0;
 }

@@ -165,6 +165,7 @@ Section machines_section(const Tally& tally, const Speaker& say) {
   table.columns.push_back(say.words("users", "Used most by", "主要使用者"));
   for (const auto& [name, machine] : tally.machines) {
     std::vector<std::string> cards;
+    cards.reserve(machine.models.size());
     for (const auto& [model, count] : machine.models) cards.push_back(text("{}:{}", model, count));
     table.rows.push_back(
         {name, machine.cluster, state_text(machine.state, say), unless_empty(joined(cards, ", "))});
@@ -185,6 +186,7 @@ Section cards_section(const Tally& tally, const Speaker& say) {
   add_use_columns(table, say);
   for (const auto& [name, machine] : tally.machines) {
     std::vector<const CardTally*> cards;
+    cards.reserve(machine.cards.size());
     for (const auto& [_, card] : machine.cards) cards.push_back(&card);
     std::ranges::stable_sort(cards, {}, &CardTally::index);
     for (const CardTally* card : cards) {
