@@ -99,6 +99,11 @@ class HubHandler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def end_headers(self):
+        if self.close_connection:  # else a client may follow a redirect on it as it closes
+            self.send_header("Connection", "close")
+        super().end_headers()
+
     def reply(self, status, body=b"", **headers):
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
