@@ -20,7 +20,7 @@ test_packages=(
 root_test_packages=(
   bubblewrap busybox-static cpio crun docker-registry iproute2 jupyter-notebook mount openssh-client
   openmpi-bin openssh-sftp-server podman qemu-system-x86
-  chromium prometheus prometheus-alertmanager python3-aiosmtpd strace
+  chromium fonts-noto-cjk prometheus prometheus-alertmanager python3-aiosmtpd strace
 )
 
 # scripts/test --long
