@@ -26,7 +26,7 @@ namespace notify {
 class Notifier;
 }
 namespace stock {
-class Stocktaker;
+class Reckoner;
 }
 }  // namespace gpuyard
 
@@ -68,7 +68,7 @@ struct Services {
   LogIndexes* log_indexes = nullptr;
   monitor::Monitor* monitor = nullptr;
   notify::Notifier* notifier = nullptr;
-  stock::Stocktaker* stocktaker = nullptr;
+  stock::Reckoner* reckoner = nullptr;
 };
 
 }  // namespace gpuyard::api

@@ -57,7 +57,8 @@ Result<std::unique_ptr<PoolServer>> PoolServer::open(Options options) {
                              &server->notifier_}));
   server->library_.start();
   TRY(server->notifier_.start());
-  server->rounds_.start({&server->notifier_, &server->monitor_, &server->stocktaker_});
+  server->rounds_.start(
+      {&server->notifier_, &server->monitor_, &server->stocktaker_, &server->reckoner_});
   return server;
 }
 
@@ -98,7 +99,7 @@ PoolServer::PoolServer(Options options, os::Fd lock, crypto::Identity authority,
                 &log_indexes_,
                 &monitor_,
                 &notifier_,
-                &stocktaker_},
+                &reckoner_},
       port_(options_.listen.port) {}
 
 gateway::Hooks PoolServer::gateway_hooks() {

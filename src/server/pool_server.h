@@ -18,7 +18,7 @@
 #include "notify/notifier.h"
 #include "os/file.h"
 #include "server/identity.h"
-#include "stock/stocktaker.h"
+#include "stock/reckoner.h"
 
 namespace gpuyard::server {
 
@@ -79,6 +79,7 @@ class PoolServer {
   api::OwnNodes own_nodes_;
   api::Services services_;
   stock::Stocktaker stocktaker_{options_.folder + "/stock"};
+  stock::Reckoner reckoner_{stocktaker_, [this] { return engine_.config(); }};
   monitor::Monitor monitor_{engine_, *gateway_, options_.folder};
   notify::Notifier notifier_{engine_, *store_, options_.folder, services_.public_url};
   census::Rounds rounds_{engine_};

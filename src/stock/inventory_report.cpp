@@ -90,7 +90,7 @@ void add_cautions(const Tally& tally, const Speaker& say, std::vector<std::strin
   std::int64_t whole_ms = 0;
   for (const auto& [_, machine] : tally.machines) {
     for (const auto& [key, card] : machine.cards) {
-      seen_ms += card.sums.seen_ms;
+      seen_ms += machine.sums_of(key).seen_ms;
       whole_ms += tally.watched_ms;
     }
   }
@@ -105,6 +105,11 @@ void add_cautions(const Tally& tally, const Speaker& say, std::vector<std::strin
 
 }  // namespace
 
+bool InventoryReport::adopt(const Config& config) {
+  config_ = &config;
+  return real_.adopt(config) && simulated_.adopt(config);
+}
+
 void InventoryReport::enrol(const census::Sighting& node) {
   real_.enrol(node);
   simulated_.enrol(node);
@@ -115,15 +120,16 @@ void InventoryReport::add(const Hour& hour) {
   simulated_.add(hour);
 }
 
-Report InventoryReport::finish(Language language, int unread_hours, Time now) const {
+Report InventoryReport::finish(std::int64_t from, std::int64_t to, Language language,
+                               Time now) const {
   const Speaker say{language};
   Report report{.title = say("GPU inventory", "GPU 资源盘点"),
                 .language = language,
-                .from = from_ / hour_s * hour_s,
-                .to = std::min((to_ + hour_s - 1) / hour_s * hour_s, unix_seconds(now) + 1),
-                .currency = config_.pool.currency,
+                .from = from / hour_s * hour_s,
+                .to = std::min((to + hour_s - 1) / hour_s * hour_s, unix_seconds(now) + 1),
+                .currency = config_->pool.currency,
                 .quotas_yaml = ""};
-  report.period = Calendar{config_.pool.timezone}.period_text(report.from, report.to, say);
+  report.period = Calendar{config_->pool.timezone}.period_text(report.from, report.to, say);
   // The cautions and the documents are of the real cards, if there are any.
   const Tally& foremost = real_.models.empty() && !simulated_.models.empty() ? simulated_ : real_;
   add_cautions(foremost, say, report.notes);
@@ -131,14 +137,14 @@ Report InventoryReport::finish(Language language, int unread_hours, Time now) co
     report.notes.push_back(say("Simulated cards are counted apart, and never added to real ones.",
                                "模拟显卡单独统计，从不与真实显卡相加。"));
   }
-  if (unread_hours > 0) {
+  if (unread_hours_ > 0) {
     report.notes.push_back(say("Hours whose record cannot be read, and so count as unknown: {}.",
-                               "有 {} 个小时的记录无法读取，记为未知。", unread_hours));
+                               "有 {} 个小时的记录无法读取，记为未知。", unread_hours_));
   }
 
   for (const Tally* tally : {&real_, &simulated_}) {
     if (tally->machines.empty() || (tally != &foremost && tally->models.empty())) continue;
-    const Quotas quotas = suggest_quotas(*tally, config_, now);
+    const Quotas quotas = suggest_quotas(*tally, *config_, now);
     if (tally == &foremost) report.quotas_yaml = quotas.yaml;
     for (Figure& figure : figures_of(*tally, report.currency, say)) {
       if (tally->simulated) figure.label = say.of_simulated(figure.label);

@@ -8,21 +8,22 @@ namespace gpuyard::stock {
 
 class InventoryReport {
  public:
-  // `config` must outlast it. The period is widened to whole hours, as far as they have passed.
-  InventoryReport(const Config& config, std::int64_t from, std::int64_t to)
-      : config_(config), from_(from), to_(to), real_(config, false), simulated_(config, true) {}
+  // `config` must outlast it.
+  explicit InventoryReport(const Config& config)
+      : config_(&config), real_(config, false), simulated_(config, true) {}
 
-  // All nodes come before any hour.
+  [[nodiscard]] bool adopt(const Config& config);  // as a Tally does
   void enrol(const census::Sighting& node);
   void add(const Hour& hour);
-  Report finish(Language language, int unread_hours, Time now) const;
+  void add_unread_hours(int count) { unread_hours_ += count; }
+  // The period is widened to whole hours, as far as they have passed.
+  Report finish(std::int64_t from, std::int64_t to, Language language, Time now) const;
 
  private:
-  const Config& config_;
-  std::int64_t from_;
-  std::int64_t to_;
+  const Config* config_;
   Tally real_;
   Tally simulated_;
+  int unread_hours_ = 0;
 };
 
 }  // namespace gpuyard::stock

@@ -106,30 +106,37 @@ Result<Hour> Stocktaker::load(std::int64_t start) const {
   return hour;
 }
 
-Result<int> Stocktaker::recall(std::int64_t from, std::int64_t to,
-                               const std::function<void(const Hour&)>& each) const {
-  const Hour latest = [&] {
-    const std::scoped_lock lock(mutex_);
-    return hour_;
-  }();
+Result<Stocktaker::Record> Stocktaker::record_of(std::int64_t from, std::int64_t to) const {
   const auto wanted = [&](std::int64_t start) { return start + hour_s > from && start < to; };
+  Record record;
+  std::int64_t latest = 0;
+  {
+    const std::scoped_lock lock(mutex_);
+    latest = hour_.start;
+    if (wanted(latest)) record.under_way = hour_;
+  }
+  record.finished = TRY(stored_hours());
+  std::erase_if(record.finished,
+                [&](std::int64_t start) { return !wanted(start) || start == latest; });
+  return record;
+}
+
+int Stocktaker::recall(std::span<const std::int64_t> starts,
+                       const std::function<void(const Hour&)>& each,
+                       const std::stop_token& stop) const {
   int unread = 0;
-  auto starts = TRY(stored_hours());
-  std::erase_if(starts,
-                [&](std::int64_t start) { return !wanted(start) || start == latest.start; });
   // Reading an hour takes about as long as adding it up, so the next is read meanwhile.
   const auto read = [&](std::size_t place) {
     return place < starts.size() ? std::async([this, start = starts[place]] { return load(start); })
                                  : std::future<Result<Hour>>();
   };
   std::size_t place = 0;
-  for (auto coming = read(place); coming.valid();) {
+  for (auto coming = read(place); coming.valid() && !stop.stop_requested();) {
     const Result<Hour> hour = coming.get();
     coming = read(++place);
     if (hour) each(*hour);
     if (!hour && hour.error().fault != Fault::not_found) ++unread;  // else it was just pruned
   }
-  if (wanted(latest.start)) each(latest);
   return unread;
 }
 

@@ -5,6 +5,8 @@
 
 #include <functional>
 #include <mutex>
+#include <span>
+#include <stop_token>
 #include <string>
 
 #include "census/rounds.h"
@@ -30,10 +32,16 @@ class Stocktaker final : public census::Watcher {
   void see(const census::Sighting& node) override;
   void end_round() override;
 
-  // Each hour that has a second in the period, oldest first, and the one under way too. It gives
-  // how many could not be read. For any thread.
-  Result<int> recall(std::int64_t from, std::int64_t to,
-                     const std::function<void(const Hour&)>& each) const;
+  // The hours that have a second in a period.
+  struct Record {
+    std::vector<std::int64_t> finished;  // their starts, oldest first
+    std::optional<Hour> under_way;
+  };
+  // These two are for any thread.
+  Result<Record> record_of(std::int64_t from, std::int64_t to) const;
+  // Gives how many could not be read.
+  int recall(std::span<const std::int64_t> starts, const std::function<void(const Hour&)>& each,
+             const std::stop_token& stop = {}) const;
 
  private:
   std::string path_of(std::int64_t start) const;

@@ -85,7 +85,28 @@ int ModelTally::spare(int percent) const {
   return std::max(std::min(idle.at_least(percent, slots), working() - needed(percent)), 0);
 }
 
-Tally::Tally(const Config& config, bool simulated) : simulated(simulated), config_(config) {
+Sums MachineTally::sums_of(std::uint32_t card) const {
+  const auto found = by_card.find(card);
+  return found == by_card.end() ? Sums() : found->second;
+}
+
+Tally::Tally(const Config& config, bool simulated)
+    : simulated(simulated), calendar_{config.pool.timezone} {
+  go_by(config);
+}
+
+bool Tally::adopt(const Config& config) {
+  go_by(config);
+  return config.pool.timezone == calendar_.zone &&
+         std::ranges::all_of(known_, [&](const auto& entry) {
+           const auto& [who, cluster, place] = entry.second;
+           return person_for(who, cluster) == people[place].first;
+         });
+}
+
+void Tally::go_by(const Config& config) {
+  config_ = &config;
+  by_account_.clear();
   for (const auto& [_, user] : config.users) {
     if (!user.unix_account) continue;
     const auto [known, fresh] = by_account_.try_emplace(*user.unix_account, &user);
@@ -98,7 +119,8 @@ void Tally::enrol(const census::Sighting& node) {
   MachineTally& machine = machines[node.name];
   machine.cluster = node.cluster;
   machine.state = node.state;
-  const auto cluster = config_.clusters.find(node.cluster);
+  machine.models.clear();
+  const auto cluster = config_->clusters.find(node.cluster);
   for (const reports::GpuRecord& record : node.cards) {
     const Device& card = record.device;
     machine.cards[key_of(card)] = {card.index, card.uuid, card.model, card.total_mib, card.health};
@@ -106,7 +128,7 @@ void Tally::enrol(const census::Sighting& node) {
     ModelTally& model = models[card.model];
     if (model.owned++ == 0) model.scopes = scopes_of(card);
     model.failed += int{card.service == Service::failed};
-    if (cluster == config_.clusters.end()) continue;
+    if (cluster == config_->clusters.end()) continue;
     const auto& costs = cluster->second.costs;
     if (const auto price = price_from(cluster->second.prices, costs, card))
       model.prices.push_back(price->hourly);
@@ -118,8 +140,8 @@ void Tally::enrol(const census::Sighting& node) {
 
 Person Tally::person_for(const Who& who, const std::string& cluster) const {
   if (!who.team.empty()) {
-    const auto user = config_.users.find(who.name);
-    return {who.name, user == config_.users.end() ? "" : user->second.unix_account.value_or(""),
+    const auto user = config_->users.find(who.name);
+    return {who.name, user == config_->users.end() ? "" : user->second.unix_account.value_or(""),
             who.team};
   }
   const auto user = by_account_.find(who.name);
@@ -128,11 +150,13 @@ Person Tally::person_for(const Who& who, const std::string& cluster) const {
   return {"", who.name, cluster == default_name ? who.name : cluster};
 }
 
-std::pair<const Person, HeldTime>& Tally::entry_for(const Who& who, const std::string& cluster) {
+std::size_t Tally::place_of(const Who& who, const std::string& cluster) {
   key_.assign(who.name).append(1, '\0').append(who.team).append(1, '\0').append(cluster);
-  auto*& entry = entries_[key_];
-  if (entry == nullptr) entry = &*people.try_emplace(person_for(who, cluster)).first;
-  return *entry;
+  if (const auto known = known_.find(key_); known != known_.end()) return known->second.place;
+  const auto [placed, fresh] = places_.try_emplace(person_for(who, cluster), people.size());
+  if (fresh) people.emplace_back(placed->first, HeldTime());
+  known_.emplace(key_, Known{who, cluster, placed->second});
+  return placed->second;
 }
 
 // Gives the slots in which it was held.
@@ -145,10 +169,11 @@ Slots Tally::add_card(const CardHour& card, const std::string& cluster, MachineT
       counted;  // for each team, so that a card counts once
   counted.reserve(card.uses.size());
   for (const Use& use : card.uses) {
-    auto& [person, time] = entry_for(use.who, cluster);
+    const std::size_t place = place_of(use.who, cluster);
+    auto& [person, time] = people[place];
     time += use.time;
     own += use.time;
-    machine.held_ms[&person] += use.time.held_ms;
+    machine.held_ms[place] += use.time.held_ms;
     held |= use.slots;
     if (person.team.empty()) continue;
     BySlot& of_team = crowd.teams[person.team];
@@ -158,8 +183,7 @@ Slots Tally::add_card(const CardHour& card, const std::string& cluster, MachineT
     counted.emplace_back(&of_team, use.slots);
   }
   machine.sums.add(own);
-  if (const auto known = machine.cards.find(card.key); known != machine.cards.end())
-    known->second.sums.add(own);
+  machine.by_card[card.key].add(own);
   crowd.sums.add(own);
   crowd.seen |= card.seen;
   crowd.watched_ms = std::max(crowd.watched_ms, card.seen_ms);
@@ -219,7 +243,7 @@ void Tally::add(const Hour& hour) {
   for (const auto& [name, node] : hour.nodes) {
     if (node.simulated == simulated) add_node(name, node, crowds);
   }
-  HourOfWeek& of_week = week.at(Calendar{config_.pool.timezone}.hour_of_week(hour.start));
+  HourOfWeek& of_week = week.at(calendar_.hour_of_week(hour.start));
   std::map<MachineTally*, Slots> full;
   std::int64_t longest_ms = 0;
   Slots seen = 0;

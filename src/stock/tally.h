@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -51,7 +52,6 @@ struct CardTally {
   std::string model;
   std::optional<std::int64_t> total_mib;
   Health health = Health::unknown;
-  Sums sums;
 };
 
 struct MachineTally {
@@ -59,9 +59,12 @@ struct MachineTally {
   std::optional<reports::NodeState> state;  // none if it has left the pool
   std::map<std::string, int> models;
   std::map<std::uint32_t, CardTally> cards;  // that it has now
+  std::map<std::uint32_t, Sums> by_card;     // of any that it had
   Sums sums;
-  std::int64_t full_ms = 0;  // while like cards idled elsewhere
-  std::map<const Person*, std::int64_t> held_ms;
+  std::int64_t full_ms = 0;                     // while like cards idled elsewhere
+  std::map<std::size_t, std::int64_t> held_ms;  // by place in the tally's people
+
+  Sums sums_of(std::uint32_t card) const;
 };
 
 struct ModelTally {
@@ -95,36 +98,45 @@ class Tally {
  public:
   // `config` must outlast it.
   Tally(const Config& config, bool simulated);
-  Tally(const Tally&) = delete;
-  Tally& operator=(const Tally&) = delete;
 
-  // Each passes over what is of the other kind. All nodes come before any hour.
+  // Goes on under `config`, unless that would have given other sums of the hours so far.
+  [[nodiscard]] bool adopt(const Config& config);
+  // Each passes over what is of the other kind.
   void enrol(const census::Sighting& node);
   void add(const Hour& hour);
 
-  const bool simulated;
+  bool simulated;
   std::int64_t watched_ms = 0;  // for how long any card was seen
   Sums sums;
   ByName<MachineTally> machines;
   ByName<ModelTally> models;
-  std::map<Person, HeldTime> people;
+  std::deque<std::pair<Person, HeldTime>> people;
   std::array<HourOfWeek, week_s / hour_s> week;
 
  private:
   struct Crowd;
   using Crowds = std::map<std::string_view, Crowd>;  // by model
 
+  void go_by(const Config& config);
   Person person_for(const Who& who, const std::string& cluster) const;
-  std::pair<const Person, HeldTime>& entry_for(const Who& who, const std::string& cluster);
+  std::size_t place_of(const Who& who, const std::string& cluster);
   void add_node(const std::string& name, const NodeHour& node, Crowds& crowds);
   Slots add_card(const CardHour& card, const std::string& cluster, MachineTally& machine,
                  Crowd& crowd);
   void close(std::string_view model, const Crowd& crowd, std::map<MachineTally*, Slots>& full);
 
-  const Config& config_;
+  struct Known {
+    Who who;
+    std::string cluster;
+    std::size_t place = 0;
+  };
+
+  const Config* config_ = nullptr;
+  Calendar calendar_;
   ByName<const User*> by_account_;  // null for an account that several users share
+  std::map<Person, std::size_t> places_;
   // A week of a large pool has millions of uses, by few people.
-  std::unordered_map<std::string, std::pair<const Person, HeldTime>*> entries_;
+  std::unordered_map<std::string, Known> known_;
   std::string key_;
 };
 

@@ -1,6 +1,7 @@
 // The sections that say what there is, and how it was used.
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "base/text.h"
 #include "stock/inventory_sections.h"
@@ -74,9 +75,10 @@ std::string state_text(std::optional<reports::NodeState> state, const Speaker& s
   return state == reports::NodeState::offline ? say("offline", "离线") : say("pooled", "已入池");
 }
 
-Cell main_users(const MachineTally& machine, const Speaker& say) {
+Cell main_users(const Tally& tally, const MachineTally& machine, const Speaker& say) {
   std::map<std::string, std::int64_t> by_name;
-  for (const auto& [person, held_ms] : machine.held_ms) by_name[name_of(*person, say)] += held_ms;
+  for (const auto& [place, held_ms] : machine.held_ms)
+    by_name[name_of(tally.people[place].first, say)] += held_ms;
   std::vector<std::string> names;
   names.reserve(by_name.size());
   for (const auto& [name, _] : by_name) names.push_back(name);
@@ -109,8 +111,9 @@ Section models_section(const Tally& tally, const Speaker& say) {
 
 Section people_section(const Tally& tally, const Speaker& say) {
   std::vector<std::pair<Person, HeldTime>> ranked(tally.people.begin(), tally.people.end());
-  std::ranges::stable_sort(ranked, std::greater(),
-                           [](const auto& one) { return one.second.held_ms; });
+  std::ranges::sort(ranked, [](const auto& one, const auto& other) {
+    return std::tie(other.second.held_ms, one.first) < std::tie(one.second.held_ms, other.first);
+  });
   Grid table{{say.words("user", "User", "用户"), say.words("account", "Unix account", "Unix 账号"),
               say.words("team", "Team", "团队"),
               say.number("held_hours", "Card-hours held", "占用卡时"),
@@ -172,7 +175,7 @@ Section machines_section(const Tally& tally, const Speaker& say) {
     std::vector<Cell>& row = table.rows.back();
     add_use_cells(row, machine.sums);
     row.push_back(machine.sums.seen_ms > 0 ? hours_cell(machine.full_ms) : Cell());
-    row.push_back(main_users(machine, say));
+    row.push_back(main_users(tally, machine, say));
   }
   return {.id = "machines", .title = say("Machines", "机器"), .table = std::move(table)};
 }
@@ -185,16 +188,16 @@ Section cards_section(const Tally& tally, const Speaker& say) {
               say.words("health", "Health", "健康")}};
   add_use_columns(table, say);
   for (const auto& [name, machine] : tally.machines) {
-    std::vector<const CardTally*> cards;
+    std::vector<std::pair<std::uint32_t, const CardTally*>> cards;
     cards.reserve(machine.cards.size());
-    for (const auto& [_, card] : machine.cards) cards.push_back(&card);
-    std::ranges::stable_sort(cards, {}, &CardTally::index);
-    for (const CardTally* card : cards) {
+    for (const auto& [key, card] : machine.cards) cards.emplace_back(key, &card);
+    std::ranges::stable_sort(cards, {}, [](const auto& one) { return one.second->index; });
+    for (const auto& [key, card] : cards) {
       table.rows.push_back(
           {name, std::to_string(card->index), card->model, card->uuid,
            card->total_mib ? std::to_string(*card->total_mib) : Cell(),
            say(to_text(card->health), healths.at(static_cast<int>(card->health)))});
-      add_use_cells(table.rows.back(), card->sums);
+      add_use_cells(table.rows.back(), machine.sums_of(key));
     }
   }
   return {.id = "cards", .title = say("Every card", "显卡明细"), .table = std::move(table)};

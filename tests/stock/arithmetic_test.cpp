@@ -216,10 +216,11 @@ TEST_F(ATally, CallsNoCardSpareThatItNeverSawAndPricesOnlyWhatHasAPrice) {
 TEST_F(ATally, NeverAddsSimulatedCardsToRealOnes) {
   std::vector<census::Sighting> nodes = {machine("real", "T4", 2), machine("made-up", "T4", 5)};
   nodes[1].simulated = true;
-  InventoryReport inventory(config, a_monday, a_monday + hour_s);
+  InventoryReport inventory(config);
   for (const auto& node : nodes) inventory.enrol(node);
   inventory.add(hour_of(nodes));
-  const Report report = inventory.finish(Language::en, 0, from_unix_seconds(a_monday + day_s));
+  const Report report = inventory.finish(a_monday, a_monday + hour_s, Language::en,
+                                         from_unix_seconds(a_monday + day_s));
   std::map<std::string, std::string> figures;
   for (const auto& [label, value] : report.figures) figures[label] = value;
   EXPECT_EQ(figures.at("Cards"), "2");

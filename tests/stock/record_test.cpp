@@ -81,9 +81,12 @@ class TheStocktaker : public testing::Test {
   // Of each hour.
   std::vector<std::int64_t> seconds_seen(const Stocktaker& taker) {
     std::vector<std::int64_t> seen;
-    unread = must(taker.recall(a_monday, a_monday + week_s, [&](const Hour& hour) {
+    const auto add = [&](const Hour& hour) {
       seen.push_back(hour.nodes.at("n").cards.at(0).seen_ms / 1000);
-    }));
+    };
+    const auto [finished, under_way] = must(taker.record_of(a_monday, a_monday + week_s));
+    unread = taker.recall(finished, add);
+    if (under_way) add(*under_way);
     return seen;
   }
 

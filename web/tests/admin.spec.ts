@@ -58,6 +58,9 @@ test("an admin adds a node, approves a request, drains the node and exports cost
   await audit(page);
 
   await go(page, "Usage", "用量");
+  // A month may have ended since the job ran.
+  const yesterday = new Date(Date.now() - 86_400_000).toLocaleDateString("sv");
+  await field(page, "First day", "起始日期").fill(yesterday);
   await expect(page.getByRole("cell", { name: given.formula_team })).toBeVisible();
   await audit(page);
   const csv = await download(page, link(page, "Export CSV", "导出 CSV"));

@@ -3,8 +3,7 @@
 #include "auth/permissions.h"
 #include "os/system.h"
 #include "stock/calendar.h"
-#include "stock/inventory_report.h"
-#include "stock/stocktaker.h"
+#include "stock/reckoner.h"
 #include "stock/usage_report.h"
 
 namespace gpuyard::api {
@@ -57,11 +56,9 @@ Answer inventory(Call& call) {
   TRY(check_period({from, to}));
 
   const auto config = call.pool.engine.config();
-  stock::InventoryReport report(*config, from, to);
+  stock::InventoryReport report = TRY(call.pool.reckoner->sum(config, from, to));
   TRY(census::walk(call.pool.engine, [&](const census::Sighting& node) { report.enrol(node); }));
-  const int unread = TRY(
-      call.pool.stocktaker->recall(from, to, [&](const stock::Hour& hour) { report.add(hour); }));
-  return in_format(call, format, "inventory", report.finish(language, unread, now));
+  return in_format(call, format, "inventory", report.finish(from, to, language, now));
 }
 
 Answer usage(Call& call) {
