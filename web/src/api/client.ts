@@ -8,6 +8,7 @@ export const sessionKey = keptStore("gpuyard-session");
 export const connected = store(true);
 
 const patienceMs = 20_000;
+const earlyForMs = 3000;
 
 export class ApiError extends Error {
   constructor(
@@ -84,8 +85,21 @@ export async function request(method: string, route: string, options: Options): 
   return response;
 }
 
+const early = new Map<string, Promise<Response>>();
+
+/** Asks now, for the next `get` of the route. */
+export function getEarly(route: string) {
+  const coming = request("GET", route, {});
+  coming.catch(() => {}); // whoever takes it hears of that
+  early.set(urlOf(route), coming);
+  setTimeout(() => early.clear(), earlyForMs);
+}
+
 export async function get<T>(route: string, query?: Query): Promise<T> {
-  return (await (await request("GET", route, { query })).json()) as T;
+  const url = urlOf(route, query);
+  const coming = early.get(url) ?? request("GET", route, { query });
+  early.delete(url);
+  return (await (await coming).json()) as T;
 }
 
 export interface Page<T> {
@@ -140,4 +154,7 @@ export async function send<T>(method: string, route: string, body?: unknown, que
   }
 }
 
-sessionKey.subscribe(() => unanswered.clear());
+sessionKey.subscribe(() => {
+  unanswered.clear();
+  early.clear();
+});

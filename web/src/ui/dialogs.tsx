@@ -1,7 +1,7 @@
 // Buttons that open a dialog.
 import { Button, Group, Modal, Stack } from "@mantine/core";
 import type { ButtonProps } from "@mantine/core";
-import { createContext, useContext, useState } from "react";
+import { createContext, useContext, useRef, useState } from "react";
 import type { ReactNode } from "react";
 import { t } from "../lib/language";
 import { useForm } from "./form";
@@ -21,23 +21,30 @@ interface OpenerProps extends ButtonProps {
 /** Its children are drawn only while it is open, so each opening begins afresh. */
 export function Opener({ label, title, small, children, ...button }: OpenerProps) {
   const [opened, setOpened] = useState(false);
-  const close = () => setOpened(false);
+  const self = useRef<HTMLButtonElement>(null);
+  const close = () => {
+    setOpened(false);
+    self.current?.focus();
+  };
   const look = small ? { size: "compact-sm", variant: "subtle" } : {};
   return (
     <>
-      <Button {...look} {...button} aria-label={title} onClick={() => setOpened(true)}>
+      <Button {...look} {...button} ref={self} aria-label={title} onClick={() => setOpened(true)}>
         {label}
       </Button>
-      <Modal
-        opened={opened}
-        onClose={close}
-        title={title ?? label}
-        size="lg"
-        closeOnClickOutside={false}
-        closeButtonProps={{ "aria-label": t("Close", "关闭") }}
-      >
-        <Close value={close}>{children}</Close>
-      </Modal>
+      {opened && (
+        <Modal
+          opened
+          returnFocus={false}
+          onClose={close}
+          title={title ?? label}
+          size="lg"
+          closeOnClickOutside={false}
+          closeButtonProps={{ "aria-label": t("Close", "关闭") }}
+        >
+          <Close value={close}>{children}</Close>
+        </Modal>
+      )}
     </>
   );
 }
