@@ -13,7 +13,7 @@ command -v npm >/dev/null || build_packages+=(nodejs npm)
 
 test_packages=(
   git libgmock-dev libgtest-dev openssl python3-jsonschema python3-pytest python3-pytest-timeout
-  python3-tqdm python3-yaml curl python3-docx python3-pil python3-reportlab
+  python3-pytest-xdist python3-tqdm python3-yaml curl python3-docx python3-pil python3-reportlab
 )
 
 # scripts/test --all
@@ -35,4 +35,4 @@ nginx_packages=(nginx-light openssl wrk)
 # scripts/fuzz
 fuzz_packages=(clang-19 libclang-rt-19-dev)
 
-lint_packages=(clang-format-19 clang-tidy-19 flake8 git mypy python3-cryptography shellcheck)
+lint_packages=(clang-format-19 clang-tidy-22 flake8 git mypy python3-cryptography shellcheck)

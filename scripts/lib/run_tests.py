@@ -71,11 +71,6 @@ class PytestRecorder:
 
     def __init__(self) -> None:
         self.outcomes: dict[str, Outcome] = {}
-        self.gpu_tests: set[str] = set()
-
-    def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if item.get_closest_marker("gpu"):
-            self.gpu_tests.add(item.nodeid)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -89,12 +84,14 @@ class PytestRecorder:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
         self.outcomes[report.nodeid] = Outcome(report.nodeid, report.outcome,
                                                reason.removeprefix("Skipped: "),
-                                               report.nodeid in self.gpu_tests)
+                                               "gpu" in getattr(report, "keywords", ()))
 
 
-def run_python_tests(mode: str) -> list[Outcome]:
+def run_python_tests(mode: str, jobs: int) -> list[Outcome]:
     recorder = PytestRecorder()
-    status = pytest.main(["-m", MARKERS[mode], "-p", "no:cacheprovider"], plugins=[recorder])
+    # A file's tests share a pool, so they stay together.
+    status = pytest.main(["-m", MARKERS[mode], "-p", "no:cacheprovider", "--numprocesses",
+                          str(jobs), "--dist", "loadfile"], plugins=[recorder])
     outcomes = list(recorder.outcomes.values())
     if status != pytest.ExitCode.OK and all(outcome.result != "failed" for outcome in outcomes):
         outcomes.append(Outcome("pytest", "failed", f"it exited with status {int(status)}"))
@@ -135,7 +132,7 @@ def main() -> int:
 
     outcomes = [Outcome(check, "failed") for check in options.failed]
     outcomes += run_cpp_tests(build, options.mode, options.jobs)
-    outcomes += run_python_tests(options.mode)
+    outcomes += run_python_tests(options.mode, options.jobs)
     if options.mode != "plain":
         fail_needless_skips(outcomes, root.parent / "shared")
     print_summary(outcomes)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from includes import with_headers
 
-CLANG_TIDY = "clang-tidy-19"
+CLANG_TIDY = "clang-tidy-22"
 FOLDERS = ("src", "slice", "tests")
 FILE_LIMIT_S = 900
 FORGET_AFTER_S = 30 * 24 * 3600

@@ -64,8 +64,8 @@ def test_code_that_leaves_its_layer_fails_with_file_and_line(tmp_path, file, con
 def tidy(clone, files):
     """Runs tidy.py with a stand-in for clang-tidy that dislikes the word "bad"."""
     tools = clone.parent / "tools"
-    write(tools, {"clang-tidy-19": '#!/bin/sh\necho stand-in\n! grep -qs bad -- "${4:-}"\n'})
-    (tools / "clang-tidy-19").chmod(0o755)
+    write(tools, {"clang-tidy-22": '#!/bin/sh\necho stand-in\n! grep -qs bad -- "${4:-}"\n'})
+    (tools / "clang-tidy-22").chmod(0o755)
     write(clone, files)
     flags = (clone / "flags").read_text()
     entry = {"file": f"{clone}/src/a.cpp", "command": f"c++ -I{clone}/src {flags}"}
