@@ -31,26 +31,31 @@ Result<store::Period> period_in(const Call& call) {
                        TRY(call.query("to", store::Period{}.to))};
 }
 
+bool Wanted::operator()(const std::string& of_user, const std::string& of_team) const {
+  return (!team || team == of_team) && (!user || user == of_user) &&
+         auth::may_see(call.user, of_user, of_team);
+}
+
+Result<Books> books_now(const Call& call) {
+  call.pool.gateway.settle();
+  return call.pool.engine.run([&](engine::Turn& turn) -> Result<Books> {
+    const std::int64_t last_row = TRY(store::last_ledger_row(turn.database));
+    Books books{control::accrued(turn.state, turn.now), last_row};
+    std::ranges::copy(turn.state.changes.ledger, std::back_inserter(books.owed));
+    return books;
+  });
+}
+
 Status for_each_entry(const Call& call, store::Period period,
                       const std::function<void(const LedgerEntry&)>& each) {
-  const auto team = call.query("team");
-  const auto user = call.query("user");
+  const Wanted wanted{call};
   const auto add = [&](std::int64_t /*row*/, const LedgerEntry& entry) {
-    const bool wanted = (!team || team == entry.team) && (!user || user == entry.user);
-    if (wanted && auth::may_see(call.user, entry.user, entry.team)) each(entry);
+    if (wanted(entry.user, entry.team)) each(entry);
   };
-
-  call.pool.gateway.settle();
-  // What is owed and what is stored are taken at one moment, so that no second is in both.
-  std::vector<LedgerEntry> owed;
-  const std::int64_t last_row = TRY(call.pool.engine.run([&](engine::Turn& turn) {
-    owed = control::accrued(turn.state, turn.now);
-    std::ranges::copy(turn.state.changes.ledger, std::back_inserter(owed));
-    return store::last_ledger_row(turn.database);
-  }));
-  for (const LedgerEntry& entry : owed) add(0, entry);
+  const Books books = TRY(books_now(call));
+  for (const LedgerEntry& entry : books.owed) add(0, entry);
   return call.pool.store.read([&](store::Database& database) {
-    return store::ledger_during(database, period, last_row, add);
+    return store::ledger_during(database, period, books.last_row, add);
   });
 }
 

@@ -34,6 +34,7 @@ namespace gpuyard::api {
 
 class CardMap;
 class LogIndexes;
+class RunningTotals;
 class NetworkChecks;
 
 // The nodes that the server runs itself. For the engine's thread.
@@ -66,6 +67,7 @@ struct Services {
   auth::Doorman* doorman = nullptr;
   CardMap* card_map = nullptr;
   LogIndexes* log_indexes = nullptr;
+  RunningTotals* running_totals = nullptr;
   monitor::Monitor* monitor = nullptr;
   notify::Notifier* notifier = nullptr;
   stock::Reckoner* reckoner = nullptr;

@@ -30,29 +30,50 @@ void add_tokens(const LedgerEntry& entry, UsageRow& row) {
 
 }  // namespace
 
+UsageRow& Usage::row_for(const std::array<const std::string*, 4>& values, bool simulated) {
+  constexpr std::array columns = {&UsageRow::team, &UsageRow::user, &UsageRow::model,
+                                  &UsageRow::cluster};
+  std::vector<std::string> key;
+  key.reserve(by_.size());
+  for (const UsageKey by : by_) key.push_back(*values[static_cast<int>(by)]);
+
+  const auto [sum, fresh] = sums_.try_emplace({std::move(key), simulated});
+  UsageRow& row = sum->second;
+  if (fresh) {
+    for (const UsageKey by : by_)
+      row.*columns[static_cast<int>(by)] = *values[static_cast<int>(by)];
+    row.simulated = simulated;
+  }
+  return row;
+}
+
+void Usage::add(const Usage& finer, const std::function<bool(const UsageRow&)>& wanted) {
+  for (const auto& [_, part] : finer.sums_) {
+    if (!wanted(part)) continue;
+    UsageRow& row =
+        row_for({&*part.team, &*part.user, &*part.model, &*part.cluster}, part.simulated);
+    row.card_seconds += part.card_seconds;
+    row.cost += part.cost;
+    for (const auto amount : {&UsageRow::egress, &UsageRow::token_cost}) {
+      if (part.*amount) row.*amount = (row.*amount).value_or(Money{}) + *(part.*amount);
+    }
+    for (const auto count : {&UsageRow::egress_bytes, &UsageRow::requests, &UsageRow::input_tokens,
+                             &UsageRow::output_tokens, &UsageRow::estimated_tokens}) {
+      if (part.*count) row.*count = (row.*count).value_or(0) + *(part.*count);
+    }
+  }
+}
+
 void Usage::add(const LedgerEntry& entry) {
   const std::int64_t from = std::max(entry.from, from_);
   const std::int64_t to = std::min(entry.to, to_);
   const bool at_one_moment = entry.egress || entry.tokens;
   if (at_one_moment ? entry.from < from_ || entry.from >= to_ : from >= to) return;
 
-  constexpr std::array columns = {&UsageRow::team, &UsageRow::user, &UsageRow::model,
-                                  &UsageRow::cluster};
   const std::string model = entry.egress   ? "(egress)"
                             : entry.tokens ? entry.tokens->service
                                            : entry.card.model;
-  const std::array values = {&entry.team, &entry.user, &model, &entry.cluster};
-  std::vector<std::string> key;
-  key.reserve(by_.size());
-  for (const UsageKey by : by_) key.push_back(*values[static_cast<int>(by)]);
-
-  const auto [sum, fresh] = sums_.try_emplace({std::move(key), entry.card.simulated});
-  UsageRow& row = sum->second;
-  if (fresh) {
-    for (const UsageKey by : by_)
-      row.*columns[static_cast<int>(by)] = *values[static_cast<int>(by)];
-    row.simulated = entry.card.simulated;
-  }
+  UsageRow& row = row_for({&entry.team, &entry.user, &model, &entry.cluster}, entry.card.simulated);
   if (entry.tokens) return add_tokens(entry, row);
   if (entry.egress) {
     row.cost += entry.amount;

@@ -1,6 +1,8 @@
 // Sums over the ledger.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -41,9 +43,13 @@ class Usage {
       : by_(std::move(by)), from_(from), to_(to) {}
 
   void add(const LedgerEntry& entry);
+  // Of sums over the same period, which are by every key.
+  void add(const Usage& finer, const std::function<bool(const UsageRow&)>& wanted);
   std::vector<UsageRow> rows(const std::string& currency) const;
 
  private:
+  UsageRow& row_for(const std::array<const std::string*, 4>& values, bool simulated);
+
   std::vector<UsageKey> by_;
   std::int64_t from_;
   std::int64_t to_;

@@ -9,6 +9,7 @@
 #include "api/card_map.h"
 #include "api/log_indexes.h"
 #include "api/network/checks.h"
+#include "api/running_totals.h"
 #include "api/services.h"
 #include "auth/doorman.h"
 #include "backends/agents/agent_backend.h"
@@ -74,6 +75,7 @@ class PoolServer {
   auth::Doorman doorman_;
   api::CardMap card_map_{engine_};
   api::LogIndexes log_indexes_{*blobs_};
+  api::RunningTotals running_totals_;
   api::Followers followers_;
   api::Depots depots_;
   api::OwnNodes own_nodes_;

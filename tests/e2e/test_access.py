@@ -151,3 +151,15 @@ def test_a_job_is_hidden_from_a_later_namesake_even_through_after(pool, gpuyard)
     namesake = pool.user("ghost", teams=["speech"])
     assert job not in [seen["id"] for seen in namesake.json("ps", "--all")]
     assert f"no job {job}" in namesake.refusal("submit", "--after", job, "--", "true", status=2)
+
+
+def test_usage_until_now_is_what_a_reading_of_the_whole_ledger_gives(own_pool):
+    own_pool.admin.apply("{kind: Team, name: a, clusters: [campus]}")
+    li = own_pool.user("li", teams=["a"])
+    for runner, model in (own_pool.admin, "A100"), (li, "A100"), (li, "T4"), (li, "A100"):
+        runner.run("sleep 1.1", "--gpus", model)
+        for asker, flags in ((own_pool.admin, ["--by", "cluster"]), (li, []),
+                             (own_pool.admin, ["--team", "a", "--by", "user"])):
+            assert asker.json("usage", *flags) == asker.json("usage", *flags, "--to", "2200-01-01")
+    assert {row["user"] for row in li.json("usage")} == {"li"}
+    assert len(own_pool.admin.json("usage")) == 3

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "api/ledger_query.h"
+#include "api/running_totals.h"
 #include "auth/permissions.h"
 
 namespace gpuyard::api {
@@ -14,7 +15,11 @@ Answer usage(Call& call) {
   const std::int64_t skipped = TRY(call.query<std::int64_t>("after", 0));
   const store::Period period = TRY(period_in(call));
   reports::Usage sums(TRY(usage_keys_in(call)), period.from, period.to);
-  TRY(for_each_entry(call, period, [&](const LedgerEntry& entry) { sums.add(entry); }));
+  if (period.to == store::Period{}.to) {
+    TRY(call.pool.running_totals->add_since(period.from, call, sums));
+  } else {
+    TRY(for_each_entry(call, period, [&](const LedgerEntry& entry) { sums.add(entry); }));
+  }
 
   auto rows = sums.rows(call.pool.engine.config()->pool.currency);
   if (rows.empty()) TRY(check_named_filters(call));
