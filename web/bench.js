@@ -61,20 +61,35 @@ async function signIn(user) {
   return page;
 }
 
-/** From asking for the page anew, until a frame has been drawn with nothing still loading. */
-async function loadMs(page, address, mark) {
-  const { origin } = new globalThis.URL(page.url());
-  await page.goto("about:blank");
-  await page.goto(`${origin}/#/${address}`, { waitUntil: "commit" });
-  const took = await page.evaluate(async (mark) => {
+/** In the page's own time: when a frame has been drawn with nothing still loading. */
+function readyAt(page, mark) {
+  return page.evaluate(async (mark) => {
     const frame = () => new Promise(requestAnimationFrame);
     const ready = () => document.querySelector(mark) && !document.querySelector(".waiting");
     while (!ready() && performance.now() < 30_000) await frame();
     await frame();
     await frame();
-    return performance.now();
+    return Math.round(performance.now());
   }, mark);
-  return Math.round(took);
+}
+
+/** From nothing: the browser starts a process for it, and has no file cached. */
+async function loadMs(page, address, mark) {
+  const { origin } = new globalThis.URL(page.url());
+  await page.goto("about:blank");
+  await page.goto(`${origin}/#/${address}`, { waitUntil: "commit" });
+  return readyAt(page, mark);
+}
+
+/** By a link, from a console that has just been opened on a page that reads nothing. */
+async function followMs(page, address, mark) {
+  await loadMs(page, "nowhere", ".empty");
+  const began = await page.evaluate((address) => {
+    globalThis.location.hash = `#/${address}`;
+    return Math.round(performance.now());
+  }, address);
+  await page.waitForFunction(() => !document.title.startsWith("No such page"));
+  return (await readyAt(page, mark)) - began;
 }
 
 /** Scrolls for 300 frames. Gives each one's time, and in how many a line had yet to come. */
@@ -111,17 +126,19 @@ function jumpMs(page, share) {
   }, share);
 }
 
-console.log(`${"ms to load".padEnd(44)} median  slowest`);
+console.log(`${"ms, median and slowest".padEnd(44)}   from nothing       by a link`);
 for (const [user, pages] of Object.entries(pagesOf)) {
   const page = await signIn(user);
   for (const [address, mark] of Object.entries(pages)) {
-    const times = [];
-    while (times.length < loads) times.push(await loadMs(page, address, mark));
-    times.sort((one, other) => one - other);
-    const figures = [times[loads >> 1], times.at(-1)]
-      .map((ms) => String(ms).padStart(6))
-      .join("  ");
-    report(`${user}: /${address}`, figures, times.at(-1) < targetMs);
+    const figures = [];
+    for (const time of [loadMs, followMs]) {
+      const times = [];
+      while (times.length < loads) times.push(await time(page, address, mark));
+      times.sort((one, other) => one - other);
+      figures.push(times[loads >> 1], times.at(-1));
+    }
+    const columns = figures.map((ms) => String(ms).padStart(6)).join("  ");
+    report(`${user}: /${address}`, columns, Math.max(...figures) < targetMs);
   }
   await page.context().close();
 }

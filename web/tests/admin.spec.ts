@@ -127,3 +127,35 @@ test("an admin's form undoes nothing that another has changed meanwhile", async 
   await link(page, "a%2Fb / ?#").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("a%2Fb / ?#");
 });
+
+test("what is asked for early is what the page then wants", async ({ page }) => {
+  await signIn(page, "admin");
+  for (const [address, route] of [
+    ["", "/overview"],
+    ["nodes", "/overview"],
+    ["inventory", "/reports/inventory"],
+    ["usage", "/reports/usage"],
+  ]) {
+    await page.goto("about:blank");
+    await page.goto(`/#/${address}`);
+    await expect(page.locator("main .panel").first()).toBeVisible();
+    await expect(page.locator(".waiting")).toHaveCount(0);
+    const asked = await page.evaluate(() =>
+      performance.getEntriesByType("resource").map(({ name }) => name),
+    );
+    const reads = asked.filter((url) => url.includes(`/api/v1${route}`));
+    expect(new Set(reads).size).toBe(1);
+    expect(asked.indexOf(reads[0])).toBeLessThan(
+      asked.findIndex((url) => url.includes("/notices")),
+    );
+  }
+});
+
+test("a dialog gives the focus back to its button", async ({ page }) => {
+  await signIn(page, "admin");
+  await page.goto("/#/users");
+  await button(page, "New user", "新建用户").press("Enter");
+  await expect(field(page.getByRole("dialog"), "Name", "用户名")).toBeFocused();
+  await page.keyboard.press("Escape");
+  await expect(button(page, "New user", "新建用户")).toBeFocused();
+});

@@ -87,11 +87,11 @@ export async function request(method: string, route: string, options: Options): 
 
 const early = new Map<string, Promise<Response>>();
 
-/** Asks now, for the next `get` of the route. */
-export function getEarly(route: string) {
-  const coming = request("GET", route, {});
+/** Asks now, for the next `get` of the same. */
+export function getEarly(route: string, query?: Query) {
+  const coming = request("GET", route, { query });
   coming.catch(() => {}); // whoever takes it hears of that
-  early.set(urlOf(route), coming);
+  early.set(urlOf(route, query), coming);
   setTimeout(() => early.clear(), earlyForMs);
 }
 

@@ -151,20 +151,22 @@ export function ReportView({ report }: { report: Report }) {
       {report.sections
         .filter(({ chart, table, notes }) => chart ?? table ?? notes[0])
         .map(({ id, title, notes, chart, table }) => (
-          <Panel key={id} title={title} hint={notes.join(" ")}>
-            {chart && <Stacks chart={chart} title={title} />}
-            {table && (
-              <Table
-                label={title}
-                rows={table.rows}
-                columns={table.columns.map((column, i) => ({
-                  ...column,
-                  cell: ({ [i]: cell }: Row) =>
-                    cell == null ? nothing : column.numeric ? figure(cell) : words(cell),
-                }))}
-              />
-            )}
-          </Panel>
+          <div key={id} className="report-section">
+            <Panel title={title} hint={notes.join(" ")}>
+              {chart && <Stacks chart={chart} title={title} />}
+              {table && (
+                <Table
+                  label={title}
+                  rows={table.rows}
+                  columns={table.columns.map((column, i) => ({
+                    ...column,
+                    cell: ({ [i]: cell }: Row) =>
+                      cell == null ? nothing : column.numeric ? figure(cell) : words(cell),
+                  }))}
+                />
+              )}
+            </Panel>
+          </div>
         ))}
     </>
   );
