@@ -1,0 +1,1 @@
+gpuyard_layer(slurm CORE USES model)

@@ -1,0 +1,62 @@
+// How Slurm writes times, sizes, cards, arrays and dependencies.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/enum_names.h"
+#include "base/units.h"
+
+namespace gpuyard::slurm {
+
+// M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to minutes. Nothing for no limit.
+Result<std::optional<Duration>> parse_time(std::string_view input);
+// In megabytes unless it ends in K, M, G or T, and rounded up to them.
+Result<Bytes> parse_memory(std::string_view input);
+
+struct Cards {
+  std::string type;  // the site's own word for a model; may be empty
+  int count = 0;
+
+  bool operator==(const Cards&) const = default;
+};
+
+Result<Cards> parse_gpus(std::string_view input);  // "2", "a100:2"
+// "gpu", "gpu:a100:2" or "none". Any other resource is refused.
+Result<Cards> parse_gres(std::string_view input);
+
+struct Array {
+  std::vector<int> indexes;  // rising, and never none
+  int step = 1;              // as it was written, for a single range
+  std::optional<int> at_once;
+};
+
+Result<Array> parse_array(std::string_view input);  // "0-15:4,20%2"
+
+enum class Awaited : std::uint8_t { start, end, success, failure, same_element };
+constexpr auto names_of(Awaited /*unused*/) {
+  return names("after", "afterany", "afterok", "afternotok", "aftercorr");
+}
+
+struct Dependency {
+  Awaited awaited = Awaited::end;
+  std::int64_t job = 0;
+  std::optional<int> element;  // by its index in the script's --array
+  Duration delay{};
+
+  bool operator==(const Dependency&) const = default;
+};
+
+struct Dependencies {
+  std::vector<Dependency> jobs;
+  bool singleton = false;  // the user's earlier jobs of the same name
+  bool any = false;        // one of them is enough
+};
+
+Result<Dependencies> parse_dependencies(std::string_view input);  // "afterok:20:21,afterany:23"
+
+std::string repeats_text(const std::vector<int>& counts);  // "2(x3),1"
+
+}  // namespace gpuyard::slurm

@@ -1,0 +1,35 @@
+// sbatch's options, from its command line or from the #SBATCH lines of a script.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace gpuyard::slurm {
+
+struct Word {
+  std::string text;
+  int line = 0;  // 0 on a command line
+};
+
+struct Option {
+  std::string name;  // the long one, in full. One that sbatch lacks is as it was written
+  std::optional<std::string> value;
+  int line = 0;
+  bool known = true;  // to sbatch
+};
+
+struct Options {
+  std::vector<Option> given;
+  std::vector<Word> rest;  // from the first word that is no option
+};
+
+// As getopt_long reads them: -N2, -N 2, -HN2, --nodes=2, --nodes 2, or any beginning of a name that
+// no other shares.
+Result<Options> options_in(const std::vector<Word>& words);
+std::string nearest_option(std::string_view name);  // as did_you_mean
+
+}  // namespace gpuyard::slurm
