@@ -44,6 +44,7 @@ Result<std::int64_t> number(const Value& map, Names names, std::int64_t most,
 }
 
 // Models that see or hear keep it apart.
+const Value& language_part(Value&&) = delete;
 const Value& language_part(const Value& config) {
   const Value* inner =
       member(config, {"text_config", "llm_config", "language_config", "thinker_config"});

@@ -89,6 +89,7 @@ TEST(AScript, SetsAsideWhatIsNotUnderstoodAndKeepsTheRest) {
   EXPECT_EQ(request.fewest_nodes, 2);
   EXPECT_EQ(request.tasks, 4);
   std::vector<std::string> refusals;
+  refusals.reserve(request.others.size());
   for (const Option& other : request.others)
     refusals.push_back(text("{} {}", other.line, refusal_of(other).message));
   EXPECT_THAT(refusals,
