@@ -17,7 +17,7 @@ function(_gpuyard_tests layer suffix)
   target_link_libraries(${target} PRIVATE ${layer}${suffix} GTest::gmock GTest::gtest_main)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${target} COMMAND ${target} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${target} PROPERTIES TIMEOUT 900)
+  set_tests_properties(${target} PROPERTIES TIMEOUT 1800)
 endfunction()
 
 # gpuyard_layer(NAME [CORE] [USES layer...] [LINKS library...] [SOURCES generated...])

@@ -92,14 +92,13 @@ Result<Layout> lay_out(const Request& request, int nodes) {
   if (named == 0) return invalid("--ntasks-per-gpu needs a number of cards, or of tasks");
 
   const std::int64_t tasks = named.value_or(nodes);
-  const std::int64_t fullest =
-      std::max<std::int64_t>(share_of(tasks, nodes), request.tasks_per_node.value_or(1));
+  const std::int64_t fullest = share_of(tasks, nodes);
+  if (fullest > most_cpus) return invalid("a node would have {} tasks", fullest);
   cards = std::max(cards, fullest * count_of(request.gpus_per_task));
   if (request.tasks_per_gpu) cards = std::max(cards, share_of(fullest, *request.tasks_per_gpu));
   if (cards > max_cards) return invalid("a node would need {} cards", cards);
   if (cards == 0 && request.cpus_per_gpu)
     return invalid("--cpus-per-gpu is given, but no card is asked for");
-  if (fullest > most_cpus) return invalid("a node would have {} tasks", fullest);
   const std::int64_t cpus = std::max({fullest * request.cpus_per_task.value_or(1),
                                       cards * request.cpus_per_gpu.value_or(0),
                                       std::int64_t{request.fewest_cpus.value_or(1)}});

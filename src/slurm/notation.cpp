@@ -1,7 +1,6 @@
 #include "slurm/notation.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "model/job_spec.h"
@@ -41,7 +40,7 @@ Result<Duration> span_in(std::string_view input) {
   return span;
 }
 
-Status add_range(std::string_view range, std::set<int>& indexes, int& step) {
+Status add_range(std::string_view range, std::vector<int>& indexes, int& step) {
   const auto every = cut(range, ':');
   const auto to = cut(range, '-');
   const int first = TRY(count_in(range, 0, highest_index));
@@ -49,7 +48,7 @@ Status add_range(std::string_view range, std::set<int>& indexes, int& step) {
   if (last < first) return invalid("the range {}-{} runs backwards", first, last);
   step = every ? TRY(count_in(*every, 1, highest_index)) : 1;
   for (int index = first; index <= last && std::ssize(indexes) <= max_array; index += step)
-    indexes.insert(index);
+    indexes.push_back(index);
   if (std::ssize(indexes) > max_array) return invalid("an array has at most {} jobs", max_array);
   return {};
 }
@@ -126,11 +125,11 @@ Result<Array> parse_array(std::string_view input) {
     ranges = ranges.substr(1, ranges.size() - 2);
   if (ranges.ends_with(',')) ranges.pop_back();
 
-  std::set<int> indexes;
   const auto parts = split(ranges, ',');
-  for (const std::string_view range : parts) TRY(add_range(range, indexes, array.step));
+  for (const std::string_view range : parts) TRY(add_range(range, array.indexes, array.step));
   if (parts.size() > 1) array.step = 1;
-  array.indexes.assign(indexes.begin(), indexes.end());
+  std::ranges::sort(array.indexes);
+  array.indexes.erase(std::ranges::unique(array.indexes).begin(), array.indexes.end());
   return array;
 }
 

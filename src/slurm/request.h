@@ -43,8 +43,8 @@ struct Request {
   std::vector<Option> others;  // that mean nothing here
 };
 
-// Of an option that is repeated, the last counts. One on a command line, which should come last,
-// also replaces a script's other way of saying the same, as --mem does --mem-per-cpu.
+// Of an option that is repeated, the last counts, so a command line's should come last. There, any
+// of the three options for memory replaces a script's.
 Result<Request> request_of(const std::vector<Option>& options);
 Error refusal_of(const Option& other);
 

@@ -8,6 +8,7 @@ namespace {
 constexpr std::string_view mark = "#SBATCH";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 constexpr std::size_t largest_script = 4 << 20;  // as in Slurm
+constexpr std::size_t most_options = 500;
 
 Failure at_line(int line, Failure failure) {
   failure.value().line = line;
@@ -87,6 +88,7 @@ Result<Script> read_script(std::string_view bytes) {
                                    "one with spaces needs quotes",
                                    quoted(rest[0].text)));
   }
+  if (given.size() > most_options) return invalid("a script has at most {} options", most_options);
   script.options = std::move(given);
   for (const Option& option : script.options) {
     if (option.name == "ignore-pbs") foreign.clear();

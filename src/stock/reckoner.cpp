@@ -1,6 +1,11 @@
 #include "stock/reckoner.h"
 
 namespace gpuyard::stock {
+namespace {
+
+constexpr std::int64_t clock_slack_s = 60;  // a client counts a week back on its own clock
+
+}  // namespace
 
 void Reckoner::begin_round(Time now) {
   const std::int64_t hour = unix_seconds(now) / hour_s;
@@ -15,26 +20,25 @@ void Reckoner::begin_round(Time now) {
 InventoryReport Reckoner::last_week(const Settings& config, const std::vector<std::int64_t>& starts,
                                     const std::stop_token& stop) {
   const std::scoped_lock lock(mutex_);
-  if (kept_ && kept_->starts == starts) {
-    if (InventoryReport sums = kept_->sums; sums.adopt(*config)) return sums;
-  }
-  kept_.reset();
-  InventoryReport sums(*config);
-  std::int64_t card_hours = 0;
+  if (!kept_ || kept_->starts != starts || !kept_->sums.adopt(*config))
+    kept_ = std::make_unique<Kept>(Kept{starts, starts, config, InventoryReport(*config)});
+  kept_->config = config;
   const auto add = [&](const Hour& hour) {
-    sums.add(hour);
-    for (const auto& [_, node] : hour.nodes) card_hours += std::ssize(node.cards);
+    kept_->sums.add(hour);
+    std::erase(kept_->missing, hour.start);
+    for (const auto& [_, node] : hour.nodes) kept_->card_hours += std::ssize(node.cards);
   };
-  sums.add_unread_hours(taker_.recall(starts, add, stop));
-  if (card_hours >= worth_keeping_ && !stop.stop_requested())
-    kept_ = std::make_unique<Kept>(Kept{starts, config, sums});
+  const int unread = taker_.recall(std::vector(kept_->missing), add, stop);
+  InventoryReport sums = kept_->sums;
+  sums.add_unread_hours(unread);
+  if (kept_->card_hours < worth_keeping_) kept_.reset();
   return sums;
 }
 
 Result<InventoryReport> Reckoner::sum(const Settings& config, std::int64_t from, std::int64_t to) {
   const auto [finished, under_way] = TRY(taker_.record_of(from, to));
   InventoryReport sums(*config);
-  if (under_way && to - from == week_s) {
+  if (under_way && std::abs(to - from - week_s) <= clock_slack_s) {
     sums = last_week(config, finished);
   } else {
     sums.add_unread_hours(taker_.recall(finished, [&](const Hour& hour) { sums.add(hour); }));

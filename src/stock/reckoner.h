@@ -33,8 +33,10 @@ class Reckoner final : public census::Watcher {
  private:
   struct Kept {
     std::vector<std::int64_t> starts;
+    std::vector<std::int64_t> missing;  // of those; each report tries them again
     Settings config;
     InventoryReport sums;
+    std::int64_t card_hours = 0;
   };
 
   InventoryReport last_week(const Settings& config, const std::vector<std::int64_t>& starts,

@@ -63,6 +63,19 @@ def is_running(pid):
     return False
 
 
+def command_lines():
+    """The words of every process on the machine, as bytes, by its id."""
+    found = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):  # it has just ended
+            found[int(name)] = Path("/proc", name, "cmdline").read_bytes().split(b"\0")
+    return found
+
+
+def in_any_command_line(text):
+    return any(text.encode() in word for words in command_lines().values() for word in words)
+
+
 def stop(process):
     process.terminate()
     with suppress(subprocess.TimeoutExpired):
@@ -133,13 +146,8 @@ class Sandbox(ExitStack):
         return folder
 
     def supervisors(self):
-        found = []
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                words = (process / "cmdline").read_bytes().split(b"\0")
-                if words[0].endswith(b"/gpuyard-supervisor") and bytes(self.folder) in words[1]:
-                    found.append(int(process.name))
-        return found
+        return [pid for pid, words in command_lines().items()
+                if words[0].endswith(b"/gpuyard-supervisor") and bytes(self.folder) in words[1]]
 
     def cli(self, **settings):
         """A terminal with a home of its own, which knows no pool yet."""

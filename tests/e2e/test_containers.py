@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Pool, Sandbox, eventually, is_running
+from harness import BUILD, Pool, Sandbox, command_lines, eventually, in_any_command_line, is_running
 from images import ContainerHost, make_device
 
 pytestmark = pytest.mark.root
@@ -65,14 +65,7 @@ def cards_are_free(cli):
 
 
 def pids_running(word):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if word.encode() in (process / "cmdline").read_bytes().split(b"\0"):
-                found.append(int(process.name))
-        except OSError:
-            continue
-    return found
+    return [pid for pid, words in command_lines().items() if word.encode() in words]
 
 
 def test_an_image_is_pulled_once_with_progress_and_is_then_known_to_be_cached(host, pool, li):
@@ -309,11 +302,10 @@ def test_a_secret_reaches_a_job_without_being_in_any_arguments(pool, li, room):
     li.apply("kind: Secret\nname: key\nenv: {KEY: hunter2-in-a-room}")
     job = li.submit("echo $KEY; exec sleep 98763", *room, "--secrets", "key")
     eventually(lambda: li("logs", job).stdout == "hunter2-in-a-room\n")
-    commands = b"".join(path.read_bytes() for path in Path("/proc").glob("[0-9]*/cmdline")
-                        if path.exists())
+    seen = in_any_command_line("98763"), in_any_command_line("hunter2-in-a-room")
     li("cancel", job)
     li("wait", job, status=130)
-    assert b"98763" in commands and b"hunter2-in-a-room" not in commands
+    assert seen == (True, False)
 
 
 def test_an_uploaded_folder_is_mounted_whole_and_its_outputs_come_back(pool, li, room):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE_S, eventually
+from harness import PATIENCE_S, eventually, in_any_command_line
 from ports import connect, echo_job, exchange, forward
 
 TEAMS = """
@@ -185,9 +185,7 @@ def test_a_real_jupyter_is_reached_by_its_link_and_its_token_shows_nowhere(pool,
     logs = user("logs", job)
     assert "is running at" in logs.stderr
     assert token not in logs.stdout + logs.stderr + user("show", job, "--json").stdout
-    for arguments in Path("/proc").glob("[0-9]*/cmdline"):
-        with suppress(OSError):
-            assert token.encode() not in arguments.read_bytes()
+    assert not in_any_command_line(token)
     folder = Path(user("exec", job, "--", "echo /tmp/gpuyard-notebook-$GPUYARD_NOTEBOOK-1")
                   .stdout.strip())
     assert folder.stat().st_mode & 0o777 == 0o700

@@ -5,11 +5,11 @@ import json
 import re
 import shutil
 import subprocess
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 
+from harness import command_lines
 from model_files import StandInHub
 from serving import CHAT, LLAMA, STAND_IN, chat, remove_services, tiny_model, with_llama
 
@@ -37,11 +37,9 @@ def answers(pool, name):
 
 
 def words_of_the_engine(model):
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            words = (process / "cmdline").read_bytes().split(b"\0")
-            if words[0] == b"llama-server" and bytes(model) in words:
-                return [word.decode() for word in words]
+    for words in command_lines().values():
+        if words[0] == b"llama-server" and bytes(model) in words:
+            return [word.decode() for word in words]
     return None
 
 

@@ -62,7 +62,10 @@ def test_the_console_needs_no_token_and_may_load_nothing_from_outside(pool):
     assert "unsafe" not in policy and policy != again.headers["Content-Security-Policy"]
     assert re.search("nonce-(\\w+)", policy)[1].encode() in page.body
     files = re.findall(r'(?:src|href)="([^"]*)"', page.body.decode())
-    assert len(files) >= 3
+    [script] = [file for file in files if file.endswith(".js")]
+    loader = gzip.decompress(browser("GET", script, Accept_Encoding="gzip").body).decode()
+    files += ["/" + file for file in re.findall(r'"(assets/[^"]*)"', loader)]
+    assert {file.rpartition(".")[2] for file in files} == {"svg", "js", "css"}
     for file in files:
         asset = browser("GET", file, Accept_Encoding="gzip")
         assert gzip.decompress(asset.body) and asset.headers["X-Content-Type-Options"] == "nosniff"

@@ -77,7 +77,8 @@ TEST(AnArray, HasRangesStepsAndALimit) {
                                {"1,", {1}},
                                {"3,1", {1, 3}}})
     EXPECT_EQ(must(parse_array(written)).indexes, indexes) << written;
-  for (const char* written : {"", "[", "%2", "5-1", "1-9:0", "1-3%", "1-$N", "0-4000000"})
+  for (const char* written :
+       {"", "[", "%2", "5-1", "1-9:0", "1-3%", "1-$N", "0-4000000", "0-99999,0-99999"})
     EXPECT_FALSE(parse_array(written)) << written;
 }
 

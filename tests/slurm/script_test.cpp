@@ -79,6 +79,7 @@ TEST(AScript, IsRefusedWithTheLineAndTheReason) {
     EXPECT_MENTIONS(refusal(request), why);
     EXPECT_EQ(request ? 0 : request.error().line, 3) << line;
   }
+  EXPECT_MENTIONS(refusal(request_in("#SBATCH -" + std::string(501, 'H'))), "at most 500");
   EXPECT_MENTIONS(refusal(read_script("#SBATCH -N1\n")), "#!/bin/bash");
   EXPECT_MENTIONS(refusal(read_script(std::string("\xFF\xFE#\0!\0", 6))), "UTF-16");
 }
@@ -124,6 +125,7 @@ TEST(ALayout, GivesEachNodeWhatTheFullestNeeds) {
              {"-n4 --gres=gpu:h100:4 --gpus-per-task=1", "4; h100:4; 4; -1"},
              {"--gres=gpu:2 --ntasks-per-gpu=2", "4; :2; 4; -1"},
              {"-n4 --ntasks-per-gpu=2", "4; :2; 4; -1"},
+             {"-n2 --ntasks-per-node=8 --gpus-per-task=1", "2; :2; 2; -1"},
              {"--mincpus=3", "1; :0; 3; -1"}})
     EXPECT_EQ(must(shape_of(options)), shape) << options;
 }
@@ -142,16 +144,18 @@ TEST(ALayout, MayTakeMoreNodesOnlyWhereTheScriptLeavesThatOpen) {
 }
 
 TEST(ALayout, RefusesWhatContradictsItselfOrIsBeyondAnyNode) {
-  for (const auto& [options, why] : Cases{{"-N1 -n8 --ntasks-per-node=4", "takes 2 nodes"},
-                                          {"-N4 -G2", "without a card"},
-                                          {"-G a:1 --gres=gpu:b:1", "both"},
-                                          {"-c2 --cpus-per-gpu=2 -G1", "only one of"},
-                                          {"--mem-per-gpu=1G", "no card"},
-                                          {"--cpus-per-gpu=1", "no card"},
-                                          {"--ntasks-per-gpu=2", "needs a number"},
-                                          {"-n16000000 --gpus-per-task=1000000", "cards"},
-                                          {"-n60000 -c16000000", "processors"},
-                                          {"-c60000 --mem-per-cpu=1024T", "1024T"}})
+  for (const auto& [options, why] :
+       Cases{{"-N1 -n8 --ntasks-per-node=4", "takes 2 nodes"},
+             {"-N4 -G2", "without a card"},
+             {"-G a:1 --gres=gpu:b:1", "both"},
+             {"-c2 --cpus-per-gpu=2 -G1", "only one of"},
+             {"--mem-per-gpu=1G", "no card"},
+             {"--cpus-per-gpu=1", "no card"},
+             {"--ntasks-per-gpu=2", "needs a number"},
+             {"-n60000 --gpus-per-task=1000000", "cards"},
+             {"--gres=gpu:1048576 --ntasks-per-gpu=16777216 --gpus-per-task=1048576", "tasks"},
+             {"-n60000 -c16000000", "processors"},
+             {"-c60000 --mem-per-cpu=1024T", "1024T"}})
     EXPECT_MENTIONS(refusal(shape_of(options)), why) << options;
 }
 

@@ -74,6 +74,16 @@ TEST_F(TheReckoner, CountsAgainWhenAnAccountBecomesAUsers) {
   EXPECT_EQ(report_of(keeping), report_of(afresh));
 }
 
+TEST_F(TheReckoner, TriesAnHourAgainThatItCouldNotRead) {
+  const std::string path = scratch / text("{}.hour", a_monday);
+  const std::string sound = must(os::read_file(path));
+  spoil_the_first_hour();
+  look(3h);
+  EXPECT_MENTIONS(report_of(keeping), "cannot be read");
+  must(os::replace_file(path, sound));
+  EXPECT_EQ(report_of(keeping), report_of(afresh));
+}
+
 TEST_F(TheReckoner, CountsAgainOnAnotherClock) {
   change([](Config& changed) { changed.pool.timezone = TimeZone::fixed("+08:00", 8h); });
   EXPECT_EQ(report_of(keeping), report_of(afresh));

@@ -1,7 +1,7 @@
 // Buttons that open a dialog.
 import { Button, Group, Modal, Stack } from "@mantine/core";
 import type { ButtonProps } from "@mantine/core";
-import { createContext, useContext, useRef, useState } from "react";
+import { createContext, useContext, useEffect, useRef, useState } from "react";
 import type { ReactNode } from "react";
 import { t } from "../lib/language";
 import { useForm } from "./form";
@@ -22,10 +22,11 @@ interface OpenerProps extends ButtonProps {
 export function Opener({ label, title, small, children, ...button }: OpenerProps) {
   const [opened, setOpened] = useState(false);
   const self = useRef<HTMLButtonElement>(null);
-  const close = () => {
-    setOpened(false);
-    self.current?.focus();
-  };
+  const close = () => setOpened(false);
+  useEffect(() => {
+    const opener = self.current;
+    if (opened) return () => opener?.focus();
+  }, [opened]);
   const look = small ? { size: "compact-sm", variant: "subtle" } : {};
   return (
     <>
