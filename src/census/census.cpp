@@ -5,7 +5,7 @@
 namespace gpuyard::census {
 namespace {
 
-constexpr std::size_t nodes_in_a_turn = 200;
+constexpr std::size_t nodes_in_a_turn = 50;
 
 Sighting sighting_of(const control::State& state, const sched::Host& host) {
   const Node& node = host.node;

@@ -1,11 +1,21 @@
 #include "census/rounds.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "os/system.h"
 
 namespace gpuyard::census {
+namespace {
+
+constexpr int niceness = 10;
+
+}  // namespace
 
 void Rounds::start(std::vector<Watcher*> watchers) {
   thread_ = std::thread([this, watchers = std::move(watchers)] {
+    // A round of a large pool is long, and nobody waits for it as for an answer.
+    setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, 0) + niceness);
     for (auto due = std::chrono::steady_clock::now(); wait_for_next(due);) {
       const Time now = os::now();
       for (Watcher* watcher : watchers) watcher->begin_round(now);
